@@ -1,0 +1,4 @@
+_target_: plantnet.data.augment.Augment
+fixed: true
+pipelines:
+  itself: {}

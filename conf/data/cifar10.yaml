@@ -1,0 +1,8 @@
+# @package _global_
+defaults:
+  - /data_keys
+  - override /augment: upright
+
+data:
+  _target_: plantnet.data.datasets.Cifar10
+  grouping: copies

@@ -1,0 +1,8 @@
+# @package _global_
+defaults:
+  - /data_keys
+
+data:
+  _target_: plantnet.data.datasets.Folder
+  labels: null
+  columns: {path: null, label: null, group: null, split: null}

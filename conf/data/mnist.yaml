@@ -1,0 +1,8 @@
+# @package _global_
+defaults:
+  - /data_keys
+  - override /augment: digits
+
+data:
+  _target_: plantnet.data.datasets.Mnist
+  grouping: identical  # a turned 6 is not a copy of a 9

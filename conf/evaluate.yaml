@@ -1,0 +1,12 @@
+defaults:
+  - command_line
+  - _self_
+  - augment: null  # unused, but some data sets choose one
+  - data: null
+  - override hydra/job_logging: none
+  - override hydra/hydra_logging: none
+
+run: ???
+out: null
+data:
+  root: null

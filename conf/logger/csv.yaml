@@ -1,0 +1,1 @@
+_target_: plantnet.training.tracking.Tracker

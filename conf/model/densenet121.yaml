@@ -1,0 +1,4 @@
+defaults:
+  - timm
+
+name: densenet121.ra_in1k

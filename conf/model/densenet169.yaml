@@ -1,0 +1,4 @@
+defaults:
+  - timm
+
+name: densenet169.tv_in1k

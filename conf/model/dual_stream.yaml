@@ -1,0 +1,24 @@
+# @package _global_
+# Our settings for training from scratch; experiment=dual_stream has the paper's.
+defaults:
+  - override /scheduler: cosine
+  - override /augment: strong
+
+model:
+  _target_: plantnet.models.dual_stream.DualStreamNet
+  name: dual_stream
+  size: 96
+  widths: [32, 96, 192]
+  dilations: [2, 2, 1]
+  dense: 512
+  dropout: 0.3
+  trunk: null  # a timm model in place of the paper's stem; the next two keys apply to it alone
+  pretrained: true
+  freeze: auto
+
+scheduler:
+  base_lr: 0.003
+optimizer:
+  weight_decay: 0.05
+trainer:
+  max_epochs: 70

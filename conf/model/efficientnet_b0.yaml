@@ -1,0 +1,4 @@
+defaults:
+  - timm
+
+name: efficientnet_b0.ra_in1k

@@ -1,0 +1,4 @@
+defaults:
+  - timm
+
+name: inception_v3.tv_in1k

@@ -1,0 +1,4 @@
+defaults:
+  - timm
+
+name: resnet50.a1_in1k

@@ -1,0 +1,4 @@
+defaults:
+  - timm
+
+name: vgg16.tv_in1k

@@ -1,0 +1,4 @@
+defaults:
+  - timm
+
+name: vgg19.tv_in1k

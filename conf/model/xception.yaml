@@ -1,0 +1,4 @@
+defaults:
+  - timm
+
+name: legacy_xception.tf_in1k

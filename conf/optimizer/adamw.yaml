@@ -1,0 +1,4 @@
+_target_: torch.optim.AdamW
+lr: ${scheduler.base_lr}
+weight_decay: 0.01
+fused: true

@@ -1,0 +1,8 @@
+# Eq. 1
+_target_: plantnet.training.schedulers.StepDecay
+name: step
+base_lr: 0.002
+drop: 0.5
+epochs_per_drop: null  # a fifth of the epochs
+per_epoch: false
+min_lr: 1.0e-6

@@ -1,0 +1,29 @@
+# Later entries win over earlier ones, and the command line wins over all.
+defaults:
+  - command_line
+  - _self_
+  - scheduler: proposed
+  - optimizer: adamw
+  - augment: crops
+  - trainer: default
+  - logger: csv
+  - model: mobilenetv2
+  - data: sugarcane
+  - experiment: null
+  - override hydra/job_logging: none
+  - override hydra/hydra_logging: none
+
+fold: 0
+seed: 0
+out: null
+init_from: null
+
+fit:
+  label_smoothing: 0.1
+  average_weights: true
+  keep: last
+  patience: null
+
+hydra:
+  sweeper:
+    _target_: hydra_plugins.plantnet_sweeper.ResumingSweeper

@@ -1,0 +1,4 @@
+max_epochs: 8
+accelerator: auto
+devices: 1
+precision: auto

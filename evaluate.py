@@ -1,0 +1,8 @@
+"""The same as `plantnet evaluate`."""
+
+import sys
+
+from plantnet.cli import main
+
+if __name__ == "__main__":
+    sys.exit(main(["evaluate", *sys.argv[1:]]))

@@ -1,0 +1,23 @@
+"""`plantnet evaluate`, which is also `python evaluate.py`."""
+
+from pathlib import Path
+
+from omegaconf import DictConfig, OmegaConf
+
+from plantnet.commands.overrides import is_multirun, new_folder, resolved, run_hydra
+from plantnet.commands.report import show_run
+from plantnet.errors import InputError
+
+
+def main(arguments: list[str]) -> None:
+    if is_multirun(arguments):
+        raise InputError("evaluate takes one run at a time; leave out -m.")
+    run_hydra(task, "evaluate", arguments)
+
+
+def task(config: DictConfig) -> None:
+    settings = resolved(OmegaConf.masked_copy(config, ["run", "data", "out"]))
+    from plantnet.training.evaluation import evaluate
+
+    out = Path(settings["out"] or new_folder("evaluation")).expanduser()
+    show_run(out, evaluate(Path(settings["run"]).expanduser(), settings["data"], out))

@@ -1,0 +1,27 @@
+"""Process-wide settings for the commands. The library itself changes none of them."""
+
+import ctypes
+import logging
+import os
+import platform
+import warnings
+
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+
+
+def prepare_process() -> None:
+    _keep_freed_memory()
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    if not os.environ.get("PLANTNET_DEBUG"):
+        # Our own messages use the console, so all that is logged or warned of is the libraries'.
+        logging.disable(logging.WARNING)
+        warnings.simplefilter("ignore")
+        os.environ["PYTHONWARNINGS"] = "ignore"
+
+
+def _keep_freed_memory() -> None:
+    """glibc returns each large tensor to the system, and faulting it back halves a CPU's speed."""
+    if platform.libc_ver()[0] == "glibc":
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(_M_MMAP_THRESHOLD, 2**28)
+        mallopt(_M_TRIM_THRESHOLD, 2**29)

@@ -1,0 +1,105 @@
+"""`train -m`: plans the jobs, launches those not yet finished, and reports."""
+
+import gc
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.core.utils import JobStatus
+from omegaconf import DictConfig
+
+from plantnet.commands.overrides import quoted_text, resolved
+from plantnet.console import say, track
+from plantnet.data.sources import Listing
+from plantnet.errors import InputError
+from plantnet.reports.sweep_report import report_sweep
+from plantnet.runs.folder import RunFolder
+from plantnet.runs.identity import job_name
+from plantnet.runs.sweep import SweepFolder
+from plantnet.training.job import Job, factory
+
+
+def run_sweep(sweeper: Any, jobs: Sequence[Sequence[str]]) -> None:
+    """`jobs` holds each job's overrides."""
+    config: DictConfig = sweeper.config
+    sweep = SweepFolder(Path(config.out).expanduser())
+    entries, overrides_of = _plan(sweeper, jobs, sweep)
+    errors = {name: entry["error"] for name, entry in entries.items() if entry["error"]}
+    if not overrides_of:
+        raise InputError(next(iter(errors.values())))
+    sweep.expect(entries)
+    pending = [name for name in overrides_of if not RunFolder(sweep.path / name).finished]
+    say(f"{len(pending)} of {len(entries)} jobs to run in {sweep.path}.")
+    if pending:
+        errors |= _launch(sweeper, {name: overrides_of[name] for name in pending}, sweep)
+    sweep.record_errors(errors)
+
+    summary = report_sweep(sweep)
+    logger = resolved(sweeper.hydra_context.config_loader.load_sweep_config(config, list(jobs[0])))
+    tracker = factory(logger["logger"])()
+    with tracker.run(sweep.path, sweep.sweep_id, None, {"jobs": len(entries)}):
+        tracker.log_table("table", summary)
+    if errors:
+        raise InputError(
+            f"{len(errors)} of {len(entries)} jobs failed, as listed above; "
+            f"fix the cause and run the command again with out={sweep.path}."
+        )
+
+
+def _plan(
+    sweeper: Any, jobs: Sequence[Sequence[str]], sweep: SweepFolder
+) -> tuple[dict[str, dict[str, Any]], dict[str, list[str]]]:
+    """Each job's entry in the sweep's list, and the overrides of those that can start."""
+    entries: dict[str, dict[str, Any]] = {}
+    overrides_of = {}
+    listings: dict[str, Listing] = {}
+    parser = OverridesParser.create()
+    for overrides in track(jobs, "Planning", len(jobs)):
+        config = sweeper.hydra_context.config_loader.load_sweep_config(
+            sweeper.config, list(overrides)
+        )
+        given = {o.key_or_group: str(o.value()) for o in parser.parse_overrides(list(overrides))}
+        given.pop("out")
+        choices = {k: str(v) for k, v in config.hydra.runtime.choices.items() if "/" not in k}
+        entry = {
+            "identity": {},
+            "settings": choices | given,
+            "overridden": list(given),
+            "error": None,
+        }
+        try:
+            job = Job(resolved(config))
+            source = json.dumps(job.config["data"])
+            job.data.listing = listings[source] = listings.get(source) or job.data.listing
+            entry["identity"] = job.identity
+        except InputError as error:
+            name = " ".join(f"{key}={value}" for key, value in given.items())
+            entries[name] = entry | {"error": str(error)}
+            continue
+        job.refuse_inside_photos(sweep.path)
+        name = job_name(job.identity)
+        entries[name] = entry
+        overrides_of[name] = [override for override in overrides if not override.startswith("out=")]
+    return entries, overrides_of
+
+
+def _launch(sweeper: Any, jobs: dict[str, list[str]], sweep: SweepFolder) -> dict[str, str]:
+    """Returns why each failed job failed."""
+    launches = [[*jobs[name], f"out={quoted_text(str(sweep.path / name))}"] for name in jobs]
+    launcher = sweeper.launcher
+    if "submitit_folder" in getattr(launcher, "params", {}):
+        launcher.params["submitit_folder"] = str(sweep.path / ".submitit" / "%j")
+    gc.freeze()  # the collection after each job then skips the libraries' million objects
+    try:
+        returns = launcher.launch(launches, initial_job_idx=0)
+    except RuntimeError as error:  # a worker was killed, by the system or by Slurm
+        reason = " ".join(str(error).split())[:200]
+        return {name: reason for name in jobs if not RunFolder(sweep.path / name).finished}
+    finally:
+        gc.unfreeze()
+    outcomes = [
+        r.return_value if r.status == JobStatus.COMPLETED else "could not start" for r in returns
+    ]
+    return {name: reason for name, reason in zip(jobs, outcomes, strict=True) if reason}

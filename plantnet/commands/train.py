@@ -1,0 +1,61 @@
+"""`plantnet train`, which is also `python train.py`."""
+
+import gc
+import traceback
+from pathlib import Path
+
+from hydra.core.hydra_config import HydraConfig
+from hydra.types import RunMode
+from omegaconf import DictConfig
+
+from plantnet.commands.overrides import command_line, is_multirun, new_folder, resolved, run_hydra
+from plantnet.commands.process import prepare_process
+from plantnet.commands.report import show_run
+from plantnet.console import results, say
+from plantnet.errors import InputError
+
+
+def main(arguments: list[str]) -> None:
+    arguments = [argument for argument in arguments if argument not in ("out=", "out=null")]
+    if not any(argument.startswith("out=") for argument in arguments):
+        arguments = [f"out={new_folder('sweep' if is_multirun(arguments) else 'run')}", *arguments]
+    try:
+        run_hydra(task, "train", arguments)
+    except KeyboardInterrupt:
+        say(f"\nStopped. To go on from the last epoch: {command_line('train', *arguments)}")
+        raise
+
+
+def task(config: DictConfig) -> str | None:
+    if HydraConfig.get().mode == RunMode.MULTIRUN:
+        return _sweep_job(config)
+    settings = resolved(config)
+    from plantnet.training.job import Job
+    from plantnet.training.run import train
+
+    out = Path(settings["out"]).expanduser()
+    show_run(out, train(Job(settings), out))
+    results.print(f"Next:   {command_line('predict', out, 'PHOTOS')}")
+    results.print(f"   or:  {command_line('evaluate', f'run={out}')}")
+    return None
+
+
+def _sweep_job(config: DictConfig) -> str | None:
+    """Returns why the job failed, if it did, so that the other jobs go on."""
+    prepare_process()  # a launcher's worker has not been through main()
+    from plantnet.training.job import Job
+    from plantnet.training.run import train
+
+    out = Path(config.out)
+    try:
+        metrics = train(Job(resolved(config)), out, in_sweep=True)
+    except (Exception, SystemExit) as error:
+        if not isinstance(error, InputError | OSError):
+            traceback.print_exc()
+        reason = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
+        say(f"Failed {out.name}: {reason}")
+        return reason
+    finally:
+        gc.collect()  # a Trainer and its module refer to each other
+    say(f"Finished {out.name}: validation F1 {metrics['val']['f1']:.3f}")
+    return None

@@ -1,0 +1,51 @@
+"""Albumentations pipelines, seeded per sample. No other module touches the library."""
+
+import os
+import warnings
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from plantnet.errors import InputError
+
+Pipeline = Mapping[str, Mapping[str, Any] | None]  # transform name: its arguments, or None for off
+
+
+class Augment:
+    """Each sample draws one of the pipelines afresh.
+
+    With `fixed`, each pipeline instead gives one unchanging view of each photo, and an epoch shows
+    them all.
+    """
+
+    def __init__(self, pipelines: Mapping[str, Pipeline], fixed: bool = False) -> None:
+        self.pipelines = list(pipelines.values())
+        self.fixed = fixed
+        self._composed = [_compose(pipeline) for pipeline in self.pipelines]
+
+    def __call__(self, pixels: np.ndarray, seed: int, view: int | None = None) -> np.ndarray:
+        compose = self._composed[seed % len(self._composed) if view is None else view]
+        # Left alone, Compose would replay one random stream in every worker and epoch.
+        compose.set_random_seed(seed)
+        return compose(image=pixels)["image"]
+
+
+def _compose(pipeline: Pipeline) -> Any:
+    os.environ["NO_ALBUMENTATIONS_UPDATE"] = "1"  # or the import calls home
+    import albumentations
+    import cv2
+
+    cv2.setNumThreads(0)  # its pool would compete with torch's, and does not survive a fork
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("error", "Argument.* not valid")
+            transforms = [
+                getattr(albumentations, name)(**arguments)
+                for name, arguments in pipeline.items()
+                if arguments is not None
+            ]
+        return albumentations.Compose(transforms, strict=True)
+    except (AttributeError, TypeError, ValueError, UserWarning) as error:
+        reason = " ".join(str(error).split())
+        raise InputError(f"augment is not valid ({reason}); correct the transform.") from None

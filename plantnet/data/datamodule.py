@@ -1,0 +1,208 @@
+"""The LightningDataModule that every data set shares. A data set adds only `list_photos`."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+import torch
+from lightning.pytorch import LightningDataModule
+from torch.utils.data import DataLoader
+
+from plantnet.data.augment import Augment
+from plantnet.data.batches import Chunk, Requests, Samples, epoch_rows
+from plantnet.data.catalog import (
+    announce,
+    build_catalog,
+    left_out,
+    settle_letter_case,
+    usable_photos,
+)
+from plantnet.data.features import FeatureStore, view_seed
+from plantnet.data.pixels import pixel_store
+from plantnet.data.sources import Listing
+from plantnet.data.splits import SplitRule, split_photos
+from plantnet.data.store import Rows
+from plantnet.errors import InputError, require_whole
+from plantnet.files import digest
+
+# A step on stored features takes less time than Lightning spends on handing over one batch.
+FEATURE_CHUNK_BYTES = 2**23
+
+
+@dataclass(eq=False, repr=False)
+class PhotoDataModule(LightningDataModule):
+    """The fields are the `data.*` keys, which docs/configuration.md describes."""
+
+    name: ClassVar[str]
+
+    root: str | None = None
+    size: int = 128
+    augment: Augment | None = None
+    split: str | None = None
+    fold: int = 0
+    folds: int = 10
+    val_fraction: float | None = None
+    splits_from: str | None = None
+    final: bool = False
+    grouping: str = "bursts"
+    letter_case: str = "refuse"
+    limit: int | None = None
+    batch_size: int = 32
+    balance: bool = True
+    min_epoch: int = 512
+    workers: int | None = None
+    store_features: bool = True
+    seed: int = 0
+    features: FeatureStore | None = field(default=None, init=False)
+
+    def __post_init__(self) -> None:
+        super().__init__()
+        require_whole("data.batch_size", self.batch_size, 4)
+        require_whole("data.min_epoch", self.min_epoch, 0)
+        require_whole("data.workers", self.workers or 0, 0)
+        require_whole("seed", self.seed, 0)
+        if self.limit is not None:
+            require_whole("data.limit", self.limit, 10)
+        self.rule = SplitRule(
+            self.split, self.fold, self.folds, self.val_fraction, self.splits_from, self.final
+        )
+        self._samples: dict[str, Samples] = {}
+
+    def list_photos(self) -> Listing:
+        raise NotImplementedError
+
+    def known_twins(self) -> Mapping[str, str] | None:
+        return None
+
+    def location(self) -> Path | None:
+        """Where the photos lie, if in files."""
+        return Path(str(self.root)).expanduser() if self.root else None
+
+    @cached_property
+    def listing(self) -> Listing:
+        listing = self.list_photos()
+        listing.photos = settle_letter_case(listing.photos, self.letter_case)
+        if self.limit:
+            order = listing.photos["sha256"].map(lambda sha256: digest(["limit", sha256]))
+            given_test = (listing.photos["split"] == "test") & (self.split in (None, "given"))
+            kept = order[~given_test].sort_values().index[: self.limit]
+            listing.photos = listing.photos[given_test | listing.photos.index.isin(kept)]
+        return listing
+
+    def check(self) -> None:
+        """Refuses what can be refused without decoding a photo."""
+        self._require_two_classes(self.listing.photos)
+        self.rule.kind(self.listing.photos)
+
+    def setup(self, stage: str = "fit") -> None:
+        if hasattr(self, "photos"):
+            return
+        self.check()
+        self.kind = self.rule.kind(self.listing.photos)
+        catalog = build_catalog(self.listing, [self.size], self.grouping, self.known_twins())
+        usable = usable_photos(self.listing, catalog, keep_test=self.kind == "given")
+        self.left_out = left_out(self.listing, catalog, usable)
+        announce(self.left_out)
+        self._require_two_classes(usable)
+        self.photos, leaked = split_photos(usable, self.rule)
+        leaks = dict.fromkeys(leaked["path"], "a twin or its group is held out, so it would leak")
+        announce(leaks)
+        self.left_out |= leaks
+        self.repeats = len(usable) - len(self.photos) - len(leaked)
+        self.classes = sorted(set(self.photos["label"]))
+
+    def use_features(self, features: FeatureStore) -> None:
+        """From here on, inputs are a frozen trunk's stored outputs rather than pixels."""
+        self.features = features
+        self._samples = {split: self._make_samples(split) for split in ("train", "val")}
+
+    def part(self, split: str) -> pd.DataFrame:
+        return self.photos[self.photos["split"] == split]
+
+    def targets(self, photos: pd.DataFrame) -> np.ndarray:
+        return pd.Index(self.classes).get_indexer(photos["label"]).astype(np.int64)
+
+    def plain_inputs(self, photos: pd.DataFrame) -> Rows:
+        """The photos with no augmentation."""
+        return (self.features or pixel_store(self.size)).rows(list(photos["sha256"]))
+
+    @property
+    def steps_per_epoch(self) -> int:
+        return Requests(self._training_rows(), self.batch_size).batches
+
+    def train_dataloader(self) -> DataLoader[Chunk]:
+        requests = Requests(self._training_rows(), self.batch_size, seed=self.seed)
+        trainer = self.trainer
+        requests.epoch = (lambda: trainer.current_epoch) if trainer else (lambda: 0)
+        if trainer:
+            requests.rank, requests.devices = trainer.global_rank, trainer.world_size
+        return self._loader("train", requests)
+
+    def val_dataloader(self) -> DataLoader[Chunk]:
+        rows = np.arange(len(self.part("val")))
+        # Shared out without padding. Too few to share are scored by all, which averages the same.
+        if self.trainer and len(rows) >= self.trainer.world_size:
+            rows = rows[self.trainer.global_rank :: self.trainer.world_size]
+        return self._loader("val", Requests(rows, self.batch_size))
+
+    def test_dataloader(self) -> DataLoader[Chunk]:
+        return self._loader("test", Requests(np.arange(len(self.part("test"))), self.batch_size))
+
+    def __getstate__(self) -> dict[str, Any]:
+        """For processes on other devices, which need the stored rows but not their source."""
+        return {key: value for key, value in self.__dict__.items() if key != "listing"}
+
+    def _require_two_classes(self, photos: pd.DataFrame) -> None:
+        if photos["label"].nunique() < 2:
+            found = f"only the class {photos['label'].iloc[0]!r}" if len(photos) else "no photo"
+            raise InputError(
+                f"{self.listing.name} has {found} to use; give a folder that holds one folder "
+                "for each of at least two classes."
+            )
+
+    def _training_rows(self) -> np.ndarray:
+        return epoch_rows(self._samples_of("train").labels, self.balance, self.min_epoch)
+
+    def _samples_of(self, split: str) -> Samples:
+        if split not in self._samples:
+            self._samples[split] = self._make_samples(split)
+        return self._samples[split]
+
+    def _make_samples(self, split: str) -> Samples:
+        photos = self.part(split)
+        augment = self.augment if split == "train" else None
+        if not (augment and augment.fixed):
+            return Samples(self.plain_inputs(photos), self.targets(photos), augment)
+        views = list(range(len(augment.pipelines))) * len(photos)
+        photos = photos.loc[photos.index.repeat(len(augment.pipelines))]
+        if self.features:
+            return Samples(self.features.rows(list(photos["sha256"]), views), self.targets(photos))
+        draws = [
+            (view_seed(h, view), view) for h, view in zip(photos["sha256"], views, strict=True)
+        ]
+        return Samples(self.plain_inputs(photos), self.targets(photos), augment, draws)
+
+    def _loader(self, split: str, requests: Requests) -> DataLoader[Chunk]:
+        samples = self._samples_of(split)
+        if self.features:
+            batch_bytes = samples.inputs[:1].nbytes * self.batch_size
+            requests.batches_per_chunk = max(1, FEATURE_CHUNK_BYTES // batch_bytes)
+        on_cuda = self.trainer is not None and self.trainer.strategy.root_device.type == "cuda"
+        workers = self.workers
+        if workers is None:  # on a CPU, the cores are better spent on the model
+            workers = min(8, (os.cpu_count() or 1) - 1) if on_cuda else 0
+        workers = workers if samples.augment else 0
+        return DataLoader(
+            samples,
+            batch_size=None,
+            sampler=requests,
+            num_workers=workers,
+            persistent_workers=workers > 0,
+            pin_memory=on_cuda,
+            generator=torch.Generator(),  # or each new loader would shift dropout's random stream
+        )

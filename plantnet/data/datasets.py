@@ -1,0 +1,181 @@
+"""A LightningDataModule for each data set."""
+
+import tempfile
+from dataclasses import dataclass
+from functools import cache
+from http.client import HTTPException
+from pathlib import Path
+from typing import Any, ClassVar
+from urllib.request import urlretrieve
+
+import numpy as np
+import pandas as pd
+from filelock import FileLock
+from torchvision import datasets
+
+from plantnet.console import say
+from plantnet.csvfile import read_csv
+from plantnet.data.catalog import ID_LENGTH
+from plantnet.data.datamodule import PhotoDataModule
+from plantnet.data.demo import LESIONS, draw_leaf
+from plantnet.data.folders import find_photos
+from plantnet.data.sources import Listing, list_arrays, list_folder, unzip
+from plantnet.errors import InputError, require_whole
+from plantnet.files import data_dir
+
+
+@dataclass(eq=False, repr=False)
+class Folder(PhotoDataModule):
+    """The user's own photos: class folders, or any folder with a table of labels."""
+
+    name = "folder"
+    labels: str | None = None
+    columns: dict[str, str | None] | None = None
+
+    def list_photos(self) -> Listing:
+        root = self.location()
+        if root is None:
+            raise InputError("data=folder needs a folder of photos; add data.root=PHOTOS.")
+        labels = Path(self.labels).expanduser() if self.labels else None
+        return list_folder(root, labels, self.columns)
+
+
+@dataclass(eq=False, repr=False)
+class Demo(PhotoDataModule):
+    name = "synthetic-demo"
+    per_class: int = 100
+
+    def list_photos(self) -> Listing:
+        require_whole("data.per_class", self.per_class, 1)
+        drawn = [(label, seed) for label in LESIONS for seed in range(self.per_class)]
+        images = np.stack([draw_leaf(*leaf) for leaf in drawn])
+        return list_arrays(self.name, images, [label for label, _ in drawn], [""] * len(drawn))
+
+
+class NamedSet(PhotoDataModule):
+    """A public set, kept under `$PLANTNET_DATA` unless `root` says otherwise."""
+
+    page: ClassVar[str]
+
+    def location(self) -> Path:
+        return super().location() or data_dir() / self.name
+
+    def _not_downloaded(self, error: Exception) -> InputError:
+        return InputError(
+            f"Could not download {self.name} ({' '.join(str(error).split())[:150]}); get it from "
+            f"{self.page} and unpack it into {self.location()}, or set data.root to your copy."
+        )
+
+
+@dataclass(eq=False, repr=False)
+class ZippedSet(NamedSet):
+    url: str = ""
+
+    def list_photos(self) -> Listing:
+        root = self.location()
+        if _absent(root):
+            root.parent.mkdir(parents=True, exist_ok=True)
+            with FileLock(root.with_name(f".{root.name}.lock")):
+                if _absent(root):
+                    self._download(root)
+        return list_folder(root)
+
+    def flaw(self, photos: pd.DataFrame) -> str | None:
+        """How these photos differ from the published set, if they do."""
+        raise NotImplementedError
+
+    def _download(self, root: Path) -> None:
+        say(f"Downloading {self.name} into {root}")
+        with tempfile.TemporaryDirectory(prefix=".", dir=root.parent) as scratch:
+            archive = Path(scratch, "download.zip")
+            try:
+                urlretrieve(self.url, archive)
+                folder = unzip(archive, Path(scratch, self.name))
+                if flaw := self.flaw(list_folder(folder).photos):
+                    raise InputError(flaw)
+            except (OSError, HTTPException, ValueError, InputError) as error:
+                raise self._not_downloaded(error) from None
+            folder.replace(root)
+
+
+class Sugarcane(ZippedSet):
+    """Daphal and Koli (2022), doi 10.17632/9424skmnrk.1, CC BY 4.0."""
+
+    name = "sugarcane"
+    page = "https://data.mendeley.com/datasets/9424skmnrk/1"
+
+    def list_photos(self) -> Listing:
+        listing = super().list_photos()
+        if flaw := self.flaw(listing.photos):
+            say(f"{listing.name} is not the published set ({flaw}), so its folds differ too.")
+        return listing
+
+    def flaw(self, photos: pd.DataFrame) -> str | None:
+        published = _sugarcane_manifest()
+        expected = set(zip(published["id"], published["label"], strict=True))
+        found = set(zip(photos["sha256"].str[:ID_LENGTH], photos["label"], strict=True))
+        if found == expected:
+            return None
+        return f"{len(expected - found)} photos are missing and {len(found - expected)} are unknown"
+
+    def known_twins(self) -> dict[str, str]:
+        """Shipped, as rounding could otherwise give another machine other folds."""
+        published = _sugarcane_manifest()
+        return {i: twin or i for i, twin in zip(published["id"], published["twin"], strict=True)}
+
+
+class Flower299(ZippedSet):
+    name = "flower299"
+    page = "https://www.kaggle.com/datasets/bogdancretu/flower299"
+
+    def flaw(self, photos: pd.DataFrame) -> str | None:
+        count = photos["label"].nunique()
+        return None if count == 299 else f"it has {count} classes, not 299"
+
+
+class TorchvisionSet(NamedSet):
+    """Read by torchvision, unless the folder holds image files."""
+
+    loader: ClassVar[Any]
+
+    def list_photos(self) -> Listing:
+        root = self.location()
+        if root.is_file() or (root.is_dir() and find_photos(root)):
+            return list_folder(root)
+        try:
+            train, test = (self.loader(root, part) for part in (True, False))
+        except RuntimeError:
+            train, test = self._download(root)
+        labels = [s.classes[i] for s in (train, test) for i in np.asarray(s.targets).tolist()]
+        images = np.concatenate([np.asarray(train.data), np.asarray(test.data)])
+        return list_arrays(str(root), images, labels, ["train"] * len(train) + ["test"] * len(test))
+
+    def _download(self, root: Path) -> list[Any]:
+        say(f"Downloading {self.name} into {root}")
+        root.mkdir(parents=True, exist_ok=True)
+        try:
+            with FileLock(root / ".lock"):
+                return [self.loader(root, part, download=True) for part in (True, False)]
+        except (OSError, HTTPException, RuntimeError) as error:
+            raise self._not_downloaded(error) from None
+
+
+class Mnist(TorchvisionSet):
+    name = "mnist"
+    page = "https://ossci-datasets.s3.amazonaws.com/mnist/"
+    loader = datasets.MNIST
+
+
+class Cifar10(TorchvisionSet):
+    name = "cifar10"
+    page = "https://www.cs.toronto.edu/~kriz/cifar.html"
+    loader = datasets.CIFAR10
+
+
+def _absent(root: Path) -> bool:
+    return not root.exists() or (root.is_dir() and not any(root.iterdir()))
+
+
+@cache
+def _sugarcane_manifest() -> pd.DataFrame:
+    return read_csv(Path(__file__).with_name("sugarcane.csv"))

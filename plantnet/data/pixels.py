@@ -1,0 +1,38 @@
+"""The pixel store: each photo decoded once, and found again by the hash of its content."""
+
+from collections.abc import Callable, Iterable, Mapping
+
+import numpy as np
+
+from plantnet.console import track
+from plantnet.data.decode import Photo, UnreadablePhoto, in_parallel, read_sizes
+from plantnet.data.store import Computed, Store, fill
+
+# Raise this whenever decode.py would give other pixels for the same file.
+DECODER_VERSION = 1
+
+
+def pixel_store(size: int) -> Store:
+    return Store(f"pixels-v{DECODER_VERSION}-{size}")
+
+
+def store_pixels(
+    paths: Mapping[str, str], locate: Callable[[str], Photo], sizes: Iterable[int]
+) -> dict[str, str]:
+    """Stores the photos (hash: path) at each size. Returns why the unreadable ones failed."""
+    ordered = sorted(set(sizes))
+    failures = {}
+
+    def read(sha256: str) -> tuple[str, list[np.ndarray]]:
+        try:
+            return sha256, read_sizes(locate(paths[sha256]), ordered)
+        except UnreadablePhoto as error:
+            failures[sha256] = str(error)
+            return sha256, []
+
+    def decode(hashes: list[str]) -> Computed:
+        decoded = track(in_parallel(read, hashes), "Reading photos", len(hashes))
+        return ((sha256, arrays) for sha256, arrays in decoded if arrays)
+
+    fill([pixel_store(size) for size in ordered], list(paths), decode)
+    return failures

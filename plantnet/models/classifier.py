@@ -1,0 +1,96 @@
+"""What every plantnet model is: pixels in, an embedding, then one linear layer."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+import torch
+from torch import Tensor, nn
+
+from plantnet.errors import require_between, require_whole
+
+IMAGENET_MEAN = (0.485, 0.456, 0.406)
+IMAGENET_STD = (0.229, 0.224, 0.225)
+MIN_SIZE = 32
+
+
+class Normalize(nn.Module):
+    """The one way from pixels (N x H x W x 3, uint8) to model input, which is channels-last."""
+
+    mean: Tensor
+    std: Tensor
+
+    def __init__(self, mean: Sequence[float], std: Sequence[float]) -> None:
+        super().__init__()
+        self.register_buffer("mean", torch.tensor(mean) * 255)
+        self.register_buffer("std", torch.tensor(std) * 255)
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        return ((pixels.float() - self.mean) / self.std).permute(0, 3, 1, 2)
+
+
+class Classifier(nn.Module):
+    """`architecture` holds the subclass's arguments that rebuild it, without its weights."""
+
+    architecture: dict[str, Any]
+
+    def __init__(
+        self, normalize: Normalize, body: nn.Module, num_classes: int, size: int, dropout: float
+    ) -> None:
+        super().__init__()
+        require_whole("model.size", size, MIN_SIZE)
+        require_between("model.dropout", dropout, 0, 0.99)
+        self.size = size
+        self.normalize = normalize
+        self.body = body
+        self.dropout = nn.Dropout(dropout) if dropout else nn.Identity()
+        with torch.no_grad():
+            width = body.eval()(torch.zeros(1, 3, size, size)).shape[1]
+        self.head = nn.Linear(width, num_classes)
+        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.train()
+
+    def embed(self, pixels: Tensor) -> Tensor:
+        return self.body(self.normalize(pixels))
+
+    def classify(self, embeddings: Tensor) -> Tensor:
+        return self.head(self.dropout(embeddings))
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        return self.classify(self.embed(pixels))
+
+    def attention_map(self, pixels: Tensor) -> Tensor | None:
+        """Where the network attends (N x h x w), if it has such a map."""
+        return None
+
+    def train(self, mode: bool = True) -> Self:
+        """Frozen layers stay in eval mode, or their batch-norm statistics would drift."""
+        super().train(mode)
+        if mode:
+            _keep_frozen_in_eval(self)
+        return self
+
+    def learned_tensors(self) -> dict[str, Tensor]:
+        """The parameters and statistics that training changes."""
+        return {
+            f"{prefix}.{name}": tensor
+            for prefix, module in self.named_modules()
+            if any(parameter.requires_grad for parameter in module.parameters(recurse=False))
+            for name, tensor in (
+                *module.named_parameters(recurse=False),
+                *module.named_buffers(recurse=False),
+            )
+        }
+
+
+def trainability(module: nn.Module) -> set[bool]:
+    """{True} if all its parameters train, {False} if none do, empty if it has none."""
+    return {parameter.requires_grad for parameter in module.parameters()}
+
+
+def _keep_frozen_in_eval(module: nn.Module) -> None:
+    for child in module.children():
+        kinds = trainability(child)
+        if kinds == {False}:
+            child.eval()
+        elif len(kinds) == 2:
+            _keep_frozen_in_eval(child)

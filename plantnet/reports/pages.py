@@ -1,0 +1,31 @@
+"""Self-contained HTML pages. Jinja escapes every name that a user supplied."""
+
+import base64
+import io
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from PIL import Image
+
+from plantnet.files import write_text
+
+
+def write_page(path: Path, template: str, **values: Any) -> None:
+    write_text(path, _environment().get_template(template).render(**values))
+
+
+def data_uri(pixels: np.ndarray) -> str:
+    buffer = io.BytesIO()
+    Image.fromarray(pixels).save(buffer, "JPEG", quality=85)
+    return "data:image/jpeg;base64," + base64.b64encode(buffer.getvalue()).decode()
+
+
+@cache
+def _environment() -> Environment:
+    loader = PackageLoader("plantnet.reports")
+    environment = Environment(loader=loader, autoescape=True, undefined=StrictUndefined)
+    environment.filters["data_uri"] = data_uri
+    return environment

@@ -1,0 +1,67 @@
+"""What happens around the training loop: checkpoints, history and the progress bar."""
+
+from collections.abc import Callable
+from typing import Any
+
+import pandas as pd
+from lightning.pytorch import Callback, Trainer
+from lightning.pytorch.callbacks import Checkpoint
+from rich.progress import Progress
+
+from plantnet.console import progress_bar, say
+from plantnet.csvfile import write_csv
+from plantnet.files import atomic
+from plantnet.runs.folder import RunFolder
+
+
+class SaveEpoch(Checkpoint):
+    """Lightning calls a `Checkpoint` after the module has closed the epoch."""
+
+    def __init__(self, run: RunFolder, log: Callable[[dict[str, float]], None]) -> None:
+        self.run = run
+        self.log_epoch = log
+
+    def on_train_epoch_end(self, trainer: Trainer, module: Any) -> None:
+        if not trainer.is_global_zero:
+            trainer.save_checkpoint(self.run.checkpoint)  # only takes part; rank 0 writes
+            return
+        with atomic(self.run.checkpoint) as scratch:
+            trainer.save_checkpoint(scratch)
+        write_csv(self.run.history, pd.DataFrame(module.history))
+        self.log_epoch(module.history[-1])
+
+
+class ShowProgress(Callback):
+    """A bar on a terminal, and a line an epoch in a log."""
+
+    bar: Progress | None = None
+
+    def __init__(self, lines: bool) -> None:
+        self.lines = lines
+
+    def on_train_start(self, trainer: Trainer, module: Any) -> None:
+        self.bar = progress_bar()
+        total = module.steps_per_epoch * trainer.max_epochs
+        self.task = self.bar.add_task("Training", total=total, completed=trainer.global_step)
+        self.bar.start()
+
+    def on_train_batch_end(self, trainer: Trainer, *_: Any) -> None:
+        if self.bar:
+            self.bar.update(self.task, completed=trainer.global_step)
+
+    def on_train_epoch_start(self, trainer: Trainer, module: Any) -> None:
+        text = f"Epoch {trainer.current_epoch + 1}/{trainer.max_epochs}"
+        if module.history:
+            text += f", validation F1 so far {module.history[-1]['val_f1']:.3f}"
+        if self.bar and not self.bar.disable:
+            self.bar.update(self.task, description=text)
+        elif self.lines and trainer.is_global_zero:
+            say(text)
+
+    def on_train_end(self, *_: Any) -> None:
+        if self.bar:
+            self.bar.stop()
+        self.bar = None
+
+    def on_exception(self, *_: Any) -> None:
+        self.on_train_end()

@@ -1,0 +1,188 @@
+"""The LightningModule: the one training loop for every model, on pixels or stored features."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from lightning.pytorch import LightningModule
+from torch import Tensor, nn
+from torch.nn import functional
+from torch.optim import Optimizer
+
+from plantnet.data.batches import Chunk
+from plantnet.errors import InputError, require_between, require_choice, require_whole
+from plantnet.models.classifier import Classifier
+from plantnet.models.speed import folded, split_frozen
+from plantnet.training.metrics import HEADLINE, headline
+from plantnet.training.schedulers import Policy
+
+# Step t enters the average with weight t ** 8, so about the last tenth of the steps count.
+AVERAGE_POWER = 8
+
+
+@dataclass(frozen=True)
+class FitOptions:
+    """The `fit.*` keys."""
+
+    label_smoothing: float = 0.1
+    average_weights: bool = True
+    keep: str = "last"
+    patience: int | None = None
+
+    def __post_init__(self) -> None:
+        require_between("fit.label_smoothing", self.label_smoothing, 0, 0.9)
+        require_choice("fit.keep", self.keep, ("last", "best"))
+        if self.patience is not None:
+            require_whole("fit.patience", self.patience, 1)
+
+
+class ClassifierModule(LightningModule):
+    """Lightning hands over a chunk of one or more batches, and each gets an optimiser step.
+
+    A checkpoint also holds `history`, the `chosen` weights, and whether training is `finished`.
+    """
+
+    def __init__(
+        self,
+        network: Classifier,
+        optimizer: Callable[..., Optimizer],
+        scheduler: Callable[..., Policy],
+        steps_per_epoch: int,
+        options: FitOptions,
+        seed: int = 0,
+        on_features: bool = False,
+    ) -> None:
+        super().__init__()
+        self.automatic_optimization = False
+        self.strict_loading = False  # checkpoints leave out the frozen weights
+        self.network = network
+        self.make_optimizer = optimizer
+        self.make_scheduler = scheduler
+        self.steps_per_epoch = steps_per_epoch
+        self.options = options
+        self.seed = seed
+        self.on_features = on_features
+        self.history: list[dict[str, float]] = []
+        self.average: dict[str, Tensor] = {}
+        self.chosen: dict[str, Tensor] = {}
+
+    def configure_optimizers(self) -> Any:
+        parameters = [p for p in self.network.parameters() if p.requires_grad]
+        optimizer = self.make_optimizer(parameters)
+        self.policy = self.make_scheduler(optimizer, self.trainer.max_epochs, self.steps_per_epoch)
+        return [optimizer], [self.policy]
+
+    def on_fit_start(self) -> None:
+        trunk, top = split_frozen(self.network)
+        if trunk is not None and not self.on_features:
+            trunk = split_frozen(folded(self.network))[0]
+        # In a tuple, so that the layers are not registered a second time.
+        self._parts = (nn.Identity() if self.on_features or trunk is None else trunk, top)
+        self._learned = {name: t.detach() for name, t in self.network.learned_tensors().items()}
+        if self.options.average_weights:
+            floats = {name: t for name, t in self._learned.items() if t.is_floating_point()}
+            self.average = {n: self.average.get(n, t).to(t, copy=True) for n, t in floats.items()}
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        trunk, top = self._parts
+        with torch.no_grad():
+            features = trunk(inputs)
+        return self.network.classify(top(features))
+
+    def on_train_epoch_start(self) -> None:
+        # Dropout then repeats after a resume, with no random state to save.
+        entropy = np.random.SeedSequence([self.seed, self.current_epoch, self.global_rank])
+        torch.manual_seed(int(entropy.generate_state(1)[0]))
+        self._outcomes: dict[str, list[tuple[Tensor, Tensor, Tensor]]] = {"train": [], "val": []}
+
+    def training_step(self, chunk: Chunk) -> None:
+        inputs, targets, sizes = chunk
+        optimizer: Any = self.optimizers()
+        outputs = []
+        for batch, batch_targets in zip(inputs.split(sizes), targets.split(sizes), strict=True):
+            logits = self(batch)
+            loss = functional.cross_entropy(
+                logits, batch_targets, label_smoothing=self.options.label_smoothing
+            )
+            self.manual_backward(loss)
+            optimizer.step()
+            optimizer.zero_grad()
+            self.policy.step()
+            if self.average:
+                weight = (AVERAGE_POWER + 1) / (AVERAGE_POWER + self.policy.last_epoch)
+                current = [self._learned[name] for name in self.average]
+                torch._foreach_lerp_(list(self.average.values()), current, weight)
+            outputs.append(logits.detach())
+        self._record("train", torch.cat(outputs), targets)
+
+    def on_validation_start(self) -> None:
+        self._swap_in_average()
+
+    def validation_step(self, chunk: Chunk) -> None:
+        self._record("val", self(chunk[0]), chunk[1])
+
+    def on_validation_end(self) -> None:
+        self._swap_in_average()
+
+    def on_train_epoch_end(self) -> None:
+        row = {"epoch": len(self.history), **self._epoch_rates()}
+        row |= self._epoch_figures("train") | self._epoch_figures("val")
+        if not math.isfinite(row["train_loss"] + row["val_loss"]):
+            raise InputError(
+                f"The loss is no longer a finite number in epoch {row['epoch']}, so there is no "
+                "result; lower scheduler.base_lr, or use trainer.precision=32-true."
+            )
+        self.history.append(row)
+        since_best = len(self.history) - 1 - int(np.argmin([r["val_loss"] for r in self.history]))
+        if self.options.keep == "last":
+            self.chosen = self._learned | self.average
+        elif since_best == 0:
+            self.chosen = {name: t.clone() for name, t in (self._learned | self.average).items()}
+        if self.options.patience and since_best >= self.options.patience:
+            self.trainer.should_stop = True
+
+    def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        checkpoint["state_dict"] = {f"network.{name}": t for name, t in self._learned.items()}
+        checkpoint["history"] = self.history
+        checkpoint["average"] = self.average
+        checkpoint["chosen"] = self.chosen
+        last = len(self.history) == self.trainer.max_epochs
+        checkpoint["finished"] = last or self.trainer.should_stop
+
+    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        self.history = checkpoint["history"]
+        self.average = checkpoint["average"]
+        self.chosen = checkpoint["chosen"]
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {k: v for k, v in super().__getstate__().items() if k != "_parts"}
+
+    def _record(self, split: str, logits: Tensor, targets: Tensor) -> None:
+        losses = functional.cross_entropy(logits.float(), targets, reduction="none")
+        self._outcomes[split].append((losses, logits.argmax(1), targets))
+
+    def _epoch_figures(self, split: str) -> dict[str, float]:
+        """The only place where training waits for the device."""
+        shares = [[torch.cat(column).cpu() for column in zip(*self._outcomes[split], strict=True)]]
+        if self.trainer.world_size > 1:
+            own, shares = shares[0], shares * self.trainer.world_size
+            torch.distributed.all_gather_object(shares, own)
+        losses, predicted, targets = (torch.cat(column) for column in zip(*shares, strict=True))
+        figures = headline(predicted, targets, self.network.head.out_features)
+        names = HEADLINE if split == "val" else ["accuracy"]
+        return {f"{split}_loss": losses.mean().item()} | {f"{split}_{n}": figures[n] for n in names}
+
+    def _epoch_rates(self) -> dict[str, float]:
+        first = len(self.history) * self.steps_per_epoch
+        rates = [self.policy.rates_at(first + step)[0] for step in range(self.steps_per_epoch)]
+        return {"lr": float(rates[0]), "mean_lr": float(np.mean(rates))}
+
+    def _swap_in_average(self) -> None:
+        """Exchanges the weights with their average; a second call undoes it."""
+        for name, average in self.average.items():
+            weights = self._learned[name].clone()
+            self._learned[name].copy_(average)
+            average.copy_(weights)
