@@ -1,6 +1,7 @@
 """Process-wide settings for the commands. The library itself changes none of them."""
 
 import ctypes
+import gc
 import logging
 import os
 import platform
@@ -11,6 +12,7 @@ _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 def prepare_process() -> None:
     _keep_freed_memory()
+    gc.set_threshold(200_000)  # by default, a quarter of the import time goes on collecting
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     if not os.environ.get("PLANTNET_DEBUG"):
         # Our own messages use the console, so all that is logged or warned of is the libraries'.

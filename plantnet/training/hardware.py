@@ -1,6 +1,7 @@
 """Chooses the device, the precision and the parallel strategy from what the machine has."""
 
 import multiprocessing
+import os
 import re
 from typing import Any
 
@@ -41,6 +42,9 @@ def trainer_hardware(
             f"This machine has {present[accelerator]} {accelerator} devices, not {devices}; "
             "lower trainer.devices or use trainer.accelerator=cpu."
         )
+    if not present["cuda"]:
+        # Lightning turns this on, and every optimiser step then searches for NVIDIA's library.
+        os.environ["PYTORCH_NVML_BASED_CUDA_CHECK"] = "0"
     if precision == "auto":  # on one small layer, casting costs more than it saves
         precision = "32-true" if on_features else best_precision(accelerator)
     return {
