@@ -11,7 +11,8 @@ from timing import timed
 
 from plantnet.csvfile import read_csv
 from plantnet.files import data_dir
-from plantnet.training.hardware import best_accelerator, best_precision
+from plantnet.models.speed import best_accelerator
+from plantnet.training.hardware import best_precision
 
 TIMM_MODEL = "--model mobilenetv2_100.ra_in1k --num-classes 5 --img-size 128 --crop-pct 1.0"
 TIMM_RECIPE = (

@@ -51,4 +51,40 @@ def _parser() -> argparse.ArgumentParser:
 
     report = command("report", "show a run's figures, or compare the methods of a sweep")
     report.add_argument("folder", type=Path, metavar="RUN_OR_SWEEP")
+    audit = command("audit", "look for copies, leaks, shortcuts and wrong labels in a set")
+    audit.add_argument("photos", type=Path, metavar="PHOTOS", help="a folder or a zip file")
+    audit.add_argument("--labels", type=Path, metavar="FILE", help="a CSV or Excel table")
+    audit.add_argument(
+        "--column",
+        action="append",
+        default=[],
+        metavar="ROLE=NAME",
+        help="the table's heading for path, label, group or split; as data.columns.ROLE=NAME",
+    )
+    audit.add_argument(
+        "--no-bursts",
+        action="store_true",
+        help="skip bursts and wrong labels, which need downloaded weights",
+    )
+    audit.add_argument("--out", type=Path, metavar="DIR", help="default: a new folder in runs/")
+
+    predict = command("predict", "name the class of each photo")
+    export = command("export", "write the model as one ONNX file")
+    serve = command("serve", "start a web page that classifies photos")
+    for user in (predict, export, serve):
+        user.add_argument("run", type=Path, metavar="RUN", help="a run, or a sweep to average")
+        user.add_argument("--method", help="which method of a sweep")
+    for printer in (audit, predict):
+        printer.add_argument("--json", action="store_true", help="print one JSON document")
+
+    predict.add_argument("paths", type=Path, nargs="+", metavar="PATH", help="photos or folders")
+    predict.add_argument("--csv", type=Path, metavar="FILE", help="write a table")
+    predict.add_argument("--explain", type=Path, metavar="DIR", help="write heat maps")
+
+    export.add_argument("--out", type=Path, default=Path("model.onnx"), metavar="FILE")
+    export.add_argument("--int8", action="store_true", help="store weights in 8 bits")
+    export.add_argument("--photos", type=Path, help="for --int8: the run's photos, if they moved")
+
+    serve.add_argument("--host", default="127.0.0.1", help="default: this computer only")
+    serve.add_argument("--port", type=int, default=7860)
     return parser

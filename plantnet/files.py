@@ -6,6 +6,7 @@ import os
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +26,11 @@ def cache_dir(*parts: str) -> Path:
 
 def data_dir() -> Path:
     return Path(os.environ.get("PLANTNET_DATA") or user_data_path("plantnet")).expanduser()
+
+
+def new_folder(kind: str) -> Path:
+    # The random part keeps apart commands that start in the same second.
+    return Path("runs", f"{datetime.now():%Y-%m-%d_%H-%M-%S}-{kind}-{uuid.uuid4().hex[:4]}")
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""Hydra loads sweepers from this namespace alone, and imports it in every program: keep it light."""
+"""Hydra takes sweepers from this namespace alone. Every Hydra program imports it: stay light."""
 
 from hydra._internal.core_plugins import basic_sweeper
 from hydra.core.override_parser.overrides_parser import OverridesParser

@@ -4,9 +4,10 @@ from pathlib import Path
 
 from omegaconf import DictConfig, OmegaConf
 
-from plantnet.commands.overrides import is_multirun, new_folder, resolved, run_hydra
+from plantnet.commands.overrides import is_multirun, resolved, run_hydra
 from plantnet.commands.report import show_run
 from plantnet.errors import InputError
+from plantnet.files import new_folder
 
 
 def main(arguments: list[str]) -> None:

@@ -5,9 +5,7 @@ import os
 import re
 import shlex
 import sys
-import uuid
 from collections.abc import Callable, Iterator, Sequence
-from datetime import datetime
 from pathlib import Path
 from typing import Any, cast
 
@@ -56,11 +54,6 @@ def resolved(config: DictConfig) -> dict[str, Any]:
 
 def quoted_text(text: str) -> str:
     return QuotedString(text.replace("${", r"\${"), Quote.single).with_quotes()
-
-
-def new_folder(kind: str) -> Path:
-    # The random part keeps apart commands that start in the same second.
-    return Path("runs", f"{datetime.now():%Y-%m-%d_%H-%M-%S}-{kind}-{uuid.uuid4().hex[:4]}")
 
 
 def command_line(command: str, *arguments: object) -> str:

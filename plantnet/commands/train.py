@@ -8,11 +8,12 @@ from hydra.core.hydra_config import HydraConfig
 from hydra.types import RunMode
 from omegaconf import DictConfig
 
-from plantnet.commands.overrides import command_line, is_multirun, new_folder, resolved, run_hydra
+from plantnet.commands.overrides import command_line, is_multirun, resolved, run_hydra
 from plantnet.commands.process import prepare_process
 from plantnet.commands.report import show_run
 from plantnet.console import results, say
 from plantnet.errors import InputError
+from plantnet.files import new_folder
 
 
 def main(arguments: list[str]) -> None:

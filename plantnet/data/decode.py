@@ -72,6 +72,12 @@ def open_upright(photo: Photo, draft: int = MIN_DRAFT) -> Image.Image:
         raise UnreadablePhoto(f"damaged ({str(error).strip()}); copy it again") from None
 
 
+def stored_size(path: Photo) -> tuple[int, int]:
+    """Width and height as the camera saved them, from the header alone."""
+    with Image.open(str(path), formats=FORMATS) as image:
+        return image.size
+
+
 def in_parallel(work: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
     """`map` on threads, as Pillow and hashlib release the GIL. Few results wait at a time."""
     with ThreadPoolExecutor(min(os.cpu_count() or 1, 16)) as pool:

@@ -10,7 +10,7 @@ from plantnet.console import track
 from plantnet.data.pixels import DECODER_VERSION, pixel_store
 from plantnet.data.store import Computed, Store, fill
 from plantnet.models.backbone import TimmClassifier
-from plantnet.models.speed import folded
+from plantnet.models.speed import best_accelerator, folded
 
 # Fixed, whatever model is trained, so that all models get the same folds.
 MODEL = "mobilenetv2_100.ra_in1k"
@@ -22,9 +22,9 @@ def embeddings(hashes: Sequence[str]) -> np.ndarray:
     """One row for each photo, which must be in the pixel store at `SIZE`."""
 
     def embed(missing: list[str]) -> Computed:
-        remedy = "or skip the search for bursts with data.grouping=copies"
+        remedy = "or skip the search for bursts with data.grouping=copies (audit: --no-bursts)"
         model = TimmClassifier(2, MODEL, SIZE, freeze="all", offline_remedy=remedy)
-        device = "cuda" if torch.cuda.is_available() else "cpu"
+        device = best_accelerator()
         network = folded(model.eval()).to(device)
         batches = pixel_store(SIZE).rows(missing).batches(BATCH)
         keys = iter(missing)

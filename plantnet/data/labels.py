@@ -73,7 +73,7 @@ def _read_rows(file: Path, chosen: dict[str, str]) -> list[tuple[int, dict[str, 
     if not found:
         raise InputError(
             f"{file} has no header row with a photo column and a label column; name them "
-            "'path' and 'label', or set data.columns.path and data.columns.label."
+            "'path' and 'label', or use data.columns.ROLE=NAME (audit: --column ROLE=NAME)."
         )
     if len(found) > 1:
         raise InputError(f"{file} has labels in several sheets ({some(found)}); keep one.")
@@ -139,7 +139,7 @@ def _choose_columns(file: Path, heading: list[str], chosen: dict[str, str]) -> d
             options = some(repr(heading[i]) for i in hits or range(len(heading)))
             raise InputError(
                 f"{file}: the {role} column could be {options}; name it '{role}', "
-                f"or choose it with data.columns.{role}=NAME."
+                f"or choose it with data.columns.{role}=NAME (audit: --column {role}=NAME)."
             )
         if hits:
             columns[role] = hits[0]

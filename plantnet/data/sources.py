@@ -56,8 +56,8 @@ def list_folder(
         photos, unmatched = read_labels(labels, paths, columns or {})
         if len(unmatched) > MOST_LOST * (len(unmatched) + (photos["label"] != "").sum()):
             raise InputError(
-                f"{len(unmatched)} rows of {labels} match no photo in {root} ({some(unmatched, 3)});"
-                " check that the table and the folder belong together."
+                f"{len(unmatched)} rows of {labels} match no photo in {root} "
+                f"({some(unmatched, 3)}); check that the table and the folder belong together."
             )
         left_out |= dict.fromkeys(unmatched, "in the table, but no such photo")
         if not photos["split"].any():

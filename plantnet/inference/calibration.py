@@ -70,9 +70,6 @@ class CalibratedModel(nn.Module):
     def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
         return self.judge(self.network.embed(pixels))
 
-    def is_uncertain(self, probabilities: Tensor, novelty: Tensor) -> Tensor:
-        return (probabilities.amax(1) < self.settings["min_confidence"]) | (novelty > 1)
-
 
 def _temperature(logits: Tensor, targets: Tensor) -> float:
     from scipy.optimize import minimize_scalar

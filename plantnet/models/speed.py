@@ -9,6 +9,12 @@ from torch import fx, nn
 from plantnet.models.classifier import Classifier, trainability
 
 
+def best_accelerator() -> str:
+    if torch.cuda.is_available():
+        return "cuda"
+    return "mps" if torch.backends.mps.is_available() else "cpu"
+
+
 @torch.no_grad()
 def folded(network: Classifier) -> Classifier:
     """A copy for inference, with each batch norm folded into the convolution before it."""

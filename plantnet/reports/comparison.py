@@ -91,7 +91,8 @@ class Block:
             return (
                 f"No difference detected. The widest gap in F1, {widest['better']} over "
                 f"{widest['worse']}, is {widest['f1_difference']:.3f} (95% interval "
-                f"{widest['low']:.3f} to {widest['high']:.3f}; corrected p = {widest['p_holm']:.2f})."
+                f"{widest['low']:.3f} to {widest['high']:.3f}; corrected "
+                f"p = {widest['p_holm']:.2f})."
             )
         wins = "; ".join(
             f"{better} beats {' and '.join(pairs['worse'])}"

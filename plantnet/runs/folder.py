@@ -69,7 +69,7 @@ class RunFolder:
             if change := describe_difference(read_versioned(self.identity)["identity"], identity):
                 raise InputError(f"{self.path} holds another run ({change}); choose another out.")
         else:
-            require_empty(self.path, "run")
+            require_empty(self.path, "a run")
 
     @contextmanager
     def claim(self, identity: Identity) -> Iterator[None]:
@@ -95,7 +95,7 @@ class RunFolder:
 
 def require_empty(path: Path, what: str) -> None:
     if path.exists() and (path.is_file() or any(p.name[0] != "." for p in path.iterdir())):
-        raise InputError(f"{path} is not empty and is not a {what} folder; choose another out.")
+        raise InputError(f"{path} is not empty and is not {what} folder; choose another one.")
 
 
 def read_versioned(file: Path) -> dict[str, Any]:

@@ -64,7 +64,7 @@ class SweepFolder:
     def expect(self, jobs: Mapping[str, dict[str, Any]]) -> None:
         """Adds jobs to the list. Earlier ones stay, unless they never got as far as an identity."""
         if not self.manifest.exists():
-            require_empty(self.path, "sweep")
+            require_empty(self.path, "a sweep")
         self._update(lambda old: {n: j for n, j in old.items() if j["identity"]} | dict(jobs))
 
     def record_errors(self, errors: Mapping[str, str]) -> None:

@@ -7,18 +7,18 @@ import pandas as pd
 import torch
 
 from plantnet.console import say
-from plantnet.csvfile import read_csv, write_csv
+from plantnet.csvfile import write_csv
 from plantnet.data.catalog import announce, build_catalog, left_out, usable_photos
 from plantnet.data.datamodule import PhotoDataModule
-from plantnet.data.pixels import pixel_store, store_pixels
+from plantnet.data.pixels import pixel_store
 from plantnet.errors import InputError, some
 from plantnet.files import refuse_inside, write_json
-from plantnet.models.speed import folded
+from plantnet.models.speed import best_accelerator, folded
 from plantnet.reports.run_report import write_run_report
 from plantnet.runs.folder import FORMAT, RunFolder
+from plantnet.runs.photos import data_of, stored_split
 from plantnet.runs.saved_model import load_model
 from plantnet.runs.seen import SeenPhotos
-from plantnet.training.hardware import best_accelerator
 from plantnet.training.job import Config, factory
 from plantnet.training.scoring import embed_rows, predict_table, record_test
 
@@ -30,9 +30,7 @@ def evaluate(run_path: Path, data_section: Config, out: Path) -> dict[str, Any]:
     model = load_model(run)
     size = model.network.size
     own = "_target_" not in data_section
-    if own:
-        data_section = run.read_config()["data"] | {k: v for k, v in data_section.items() if v}
-    data = factory(data_section)()
+    data = data_of(run, data_section["root"]) if own else factory(data_section)()
     refuse_inside(out, data.location(), "out=FOLDER")
     if result.identity.exists() or (
         out.exists() and any(out.iterdir()) and not result.left_out.exists()
@@ -74,17 +72,7 @@ def _own_test_photos(
             f"{run.path} is a final fit, with no test split; "
             "give new photos with data=folder data.root=PHOTOS."
         )
-    photos = read_csv(run.splits).query("split == 'test'")
-    if missing := pixel_store(size).missing(photos["sha256"]):
-        listed = data.listing.photos
-        paths = listed.loc[listed["sha256"].isin(missing)].set_index("sha256")["path"].to_dict()
-        store_pixels(paths, data.listing.locate, [size])
-    if lost := pixel_store(size).missing(photos["sha256"]):
-        names = some(photos.loc[photos["sha256"].isin(lost), "path"], 3)
-        raise InputError(
-            f"{len(lost)} test photos ({names}) are changed or missing in {data.listing.name}; "
-            "set data.root to the photos that the run was trained with."
-        )
+    photos = stored_split(run, "test", data, size)
     return photos.assign(site=photos["group"] if metrics["test"]["per_group"] else "")
 
 

@@ -9,14 +9,9 @@ import torch
 from lightning.pytorch.plugins.environments import LightningEnvironment
 
 from plantnet.errors import InputError, require_choice, require_whole
+from plantnet.models.speed import best_accelerator
 
 PRECISIONS = ("auto", "32", "32-true", "16-mixed", "bf16-mixed")
-
-
-def best_accelerator() -> str:
-    if torch.cuda.is_available():
-        return "cuda"
-    return "mps" if torch.backends.mps.is_available() else "cpu"
 
 
 def best_precision(accelerator: str) -> str:

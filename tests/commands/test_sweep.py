@@ -1,0 +1,165 @@
+import json
+import shutil
+import signal
+
+import pandas as pd
+import pytest
+from wandb.proto import wandb_internal_pb2
+from wandb.sdk.internal.datastore import DataStore
+
+from plantnet.csvfile import read_csv
+from plantnet.training import run
+from plantnet.training.callbacks import SaveEpoch
+from tests.helpers import finish, metrics, snapshot, start, wait_for, write_photos
+
+GRID = ["-m", "experiment=lr_policy", "scheduler=step,proposed", "fold=0,1"]
+
+
+def table(sweep):
+    return read_csv(sweep / "table.csv").drop(columns="train_s")
+
+
+def finished(sweep):
+    return sorted(file.parent for file in sweep.glob("*/metrics.json"))
+
+
+@pytest.fixture(scope="module")
+def sweep(plantnet, tiny, tmp_path_factory):
+    out = tmp_path_factory.mktemp("sweep") / "Cañas, 2024 (v2)"
+    plantnet("train", *GRID, *tiny, f"out={out}")
+    return out
+
+
+def test_a_sweep_ends_with_its_report(plantnet, sweep):
+    summary = table(sweep).set_index("method")
+    assert list(summary.index) == ["step", "proposed"]
+    steps = [metrics(job)["test"]["f1"] for job in finished(sweep) if "-step-" in job.name]
+    assert float(summary.loc["step", "f1"]) == pytest.approx(sum(steps) / 2)
+    assert "difference" in plantnet("report", sweep).out
+    assert all(
+        "proposed" in (sweep / n).read_text("utf-8")
+        for n in ("report.html", "table.md", "table.tex")
+    )
+
+
+def test_a_longer_list_adds_only_the_new_jobs(plantnet, tiny, sweep, photos, tmp_path):
+    grown = shutil.copytree(sweep, tmp_path / "sweep")
+    before = [snapshot(job) for job in finished(grown)]
+    moved = shutil.copytree(photos, tmp_path / "photos")
+    more = ["fold=2,1,0", f"data.root={moved}", f"out={grown}"]
+    assert "2 of 6 jobs" in plantnet("train", *GRID, *tiny, *more).err
+    assert all(file.read_bytes() == data for job in before for file, data in job.items())
+    assert list(table(grown)["folds"]) == ["3", "3"]
+
+
+def test_other_photos_or_settings_are_never_averaged_in(plantnet, tiny, sweep, tmp_path):
+    grown = shutil.copytree(sweep, tmp_path / "sweep")
+    job = ["train", *GRID, *tiny, "scheduler=step", "fold=0", f"out={grown}"]
+    plantnet(*job, "fit.label_smoothing=0.2")
+    plantnet(*job, f"data.root={write_photos(tmp_path / 'other', first=50)}")
+    summary = table(grown)
+    assert list(summary["folds"]) == ["2", "2", "1", "1"] and summary["data"].nunique() == 2
+    assert summary["method"][2] == "step, fit.label_smoothing=0.2"
+
+
+def test_failing_jobs_are_listed_and_stop_no_other(plantnet, tiny, tmp_path, monkeypatch):
+    train = run.train
+    monkeypatch.setattr(
+        run, "train", lambda job, *a, **k: exit(3) if job.data.fold == 0 else train(job, *a, **k)
+    )
+    grid = ["-m", *tiny, "fold=0,1,9", "scheduler.base_lr=1e30,0.001"]
+    printed = plantnet("train", *grid, f"out={tmp_path}", code=1)
+    assert len(finished(tmp_path)) == 1 and "5 of 6 jobs failed" in printed.err
+    for text in (printed.out, (tmp_path / "report.html").read_text("utf-8")):
+        assert [text.count(why) for why in ("SystemExit", "finite", "out of range")] == [2, 1, 2]
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+def test_a_stopped_sweep_stops_whole_and_resumes_to_the_same_table(
+    plantnet, tiny, sweep, tmp_path, stop
+):
+    def listen():  # a shell makes its background jobs ignore SIGINT
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+
+    process = start(*GRID, *tiny, f"out={tmp_path}", preexec_fn=listen)
+    wait_for(lambda: len(list(tmp_path.glob("*/history.csv"))) >= 2, process)
+    process.send_signal(stop)
+    assert "Traceback" not in process.communicate()[1]
+    assert process.returncode != 0 and len(finished(tmp_path)) <= 2
+    assert "not finished" in plantnet("report", tmp_path).out
+    plantnet("train", *GRID, *tiny, f"out={tmp_path}")
+    pd.testing.assert_frame_equal(table(tmp_path), table(sweep))
+
+
+@pytest.mark.parametrize("launcher", ["joblib", "submitit_local"])
+def test_launchers_give_the_same_figures(tiny, sweep, tmp_path, empty_cache, launcher):
+    jobs = ["hydra.launcher.n_jobs=2"] if launcher == "joblib" else []
+    out = tmp_path / "out"
+    finish(start(*GRID, *tiny, "scheduler=step", f"hydra/launcher={launcher}", *jobs, f"out={out}"))
+    assert float(table(out)["f1"][0]) == pytest.approx(float(table(sweep)["f1"][0]))
+
+
+def test_two_jobs_on_two_processes_each_give_two_whole_results(tiny, sweep, tmp_path):
+    finish(start(*GRID, *tiny, "scheduler=step", "trainer.devices=2", f"out={tmp_path}"))
+    assert len(finished(tmp_path)) == 2
+    for job in finished(tmp_path):
+        assert len(read_csv(job / "predictions.csv")) == 9
+        together, alone = (
+            pd.read_csv(folder / "history.csv") for folder in (job, sweep / job.name)
+        )
+        pd.testing.assert_frame_equal(
+            together[["lr", "val_loss"]], alone[["lr", "val_loss"]], atol=0.02
+        )
+
+
+def wandb_records(folder):
+    """For each offline run under the folder: its description, and all that it logged."""
+    runs = []
+    for file in sorted(folder.glob("wandb/offline-run-*/*.wandb")):
+        store, records = DataStore(), []
+        store.open_for_scan(str(file))
+        while data := store.scan_data():
+            records.append(wandb_internal_pb2.Record.FromString(data))
+        items = [item for r in records for item in (*r.history.item, *r.summary.update)]
+        logged = {item.key or item.nested_key[0]: json.loads(item.value_json) for item in items}
+        runs.append((next(r.run for r in records if r.HasField("run")), logged))
+    return runs
+
+
+def test_wandb_gets_a_run_for_each_job_and_one_for_the_table(plantnet, tiny, tmp_path, monkeypatch):
+    job = ["train", "-m", *tiny, "logger=wandb", "fold=0,1", f"out={tmp_path}"]
+    save = SaveEpoch.on_train_epoch_end
+
+    def fail_in_fold_0(self, *arguments):
+        save(self, *arguments)
+        assert "fold0" not in self.run.path.name
+
+    with monkeypatch.context() as patch:
+        patch.setattr(SaveEpoch, "on_train_epoch_end", fail_in_fold_0)
+        assert "wandb sync" in plantnet(*job, code=1).err
+    plantnet(*job)
+    first, second = finished(tmp_path)
+    (broken, _), (resumed, _) = wandb_records(first)
+    ((other, logged),) = wandb_records(second)
+    assert broken.run_id == resumed.run_id != other.run_id
+    assert broken.run_group == other.run_group != ""
+    assert "scheduler" in {item.key for item in other.config.update}
+    assert logged["test/f1"] == metrics(second)["test"]["f1"]
+    assert {"lr", "val/f1", "train/loss", "test/confusion_table"} <= logged.keys()
+    assert "table" in wandb_records(tmp_path)[-1][1]
+    assert not list(tmp_path.rglob("*.png"))
+    plantnet("train", *tiny, "logger=wandb", "logger.photos=true", f"out={tmp_path / 'photos'}")
+    assert list((tmp_path / "photos").rglob("*.png"))
+
+
+def test_predicting_with_a_sweep_averages_one_methods_folds(plantnet, refused, sweep, photos):
+    photo = photos / "rust/1-0.jpg"
+    assert "--method step, proposed" in refused("predict", sweep, photo)
+
+    def rust(*source):
+        return json.loads(plantnet("predict", *source, photo, "--json").out)[0]["probabilities"][
+            "rust"
+        ]
+
+    folds = [rust(job) for job in finished(sweep) if "-step-" in job.name]
+    assert rust("--method", "step", sweep) == pytest.approx(sum(folds) / 2, abs=1e-5)

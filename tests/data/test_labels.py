@@ -1,0 +1,75 @@
+import openpyxl
+import pytest
+
+from plantnet.data.labels import read_labels
+from plantnet.errors import InputError
+
+PATHS = ["farm/12.JPG", "farm/caña (1).jpg", "other/b.png"]
+EXPECTED = [[PATHS[0], "NA", "", "p1"], [PATHS[1], "-ve", "", "p1"], [PATHS[2], "rust", "", "7"]]
+CLEAN = "path,label,group\nfarm/12.JPG,NA,p1\nfarm/caña (1).jpg,-ve,p1\nother/b.png,rust,7\n"
+
+
+def read(tmp_path, text, paths=PATHS, encoding="utf-8", **columns):
+    (tmp_path / "t.csv").write_bytes(text.encode(encoding))
+    return read_labels(tmp_path / "t.csv", paths, columns)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN,
+        CLEAN.replace(",", ";"),
+        CLEAN.replace(",", "\t"),
+        "\ufeff" + CLEAN.replace("\n", "\r\n"),
+        "Survey 2024, north field\n\n" + CLEAN.replace("\n", "\n,,\n\n"),
+        CLEAN.replace(",", " , ").replace("path", "File Name").replace("label", "Disease"),
+        CLEAN.replace("farm/", "C:\\Users\\me\\farm\\"),
+        CLEAN.replace("farm/", "").replace(".JPG", "").replace(".jpg", ""),
+        CLEAN.replace("ñ", "n\u0303").replace("JPG", "jpg"),
+        CLEAN.replace("-ve", "'-ve"),
+        CLEAN.replace("group\n", "group,split\n"),
+        CLEAN + CLEAN,
+    ],
+)
+def test_tables_as_people_save_them_read_alike(tmp_path, text):
+    table, unmatched = read(tmp_path, text)
+    assert (table.values.tolist(), unmatched) == (EXPECTED, [])
+
+
+def test_a_workbook_reads_like_the_csv(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["notes"])
+    sheet = book.create_sheet("labels")
+    rows = [[12, "NA", "p1"], ["caña (1)", "-ve", "p1"], ["b", "rust ", 7]]
+    for row in [["Survey"], [], ["ID", "Class", "Plot"], *rows]:
+        sheet.append(row)
+    book.save(tmp_path / "t.xlsx")
+    assert read_labels(tmp_path / "t.xlsx", PATHS, {"group": "plot"})[0].values.tolist() == EXPECTED
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("a,b\n1,2\n", "no header row"),
+        ("path,species,disease\nb,x,y\n", "'species', 'disease'"),
+        ("path,label,split\nb,x,holdout\n", "row 2: split is 'holdout'"),
+        ("path,label,group\nb,x,1\n12,x,\n", "row 3: the group is blank"),
+        ("path,label,group\nb,x,1\nb,x,2\n", "two groups"),
+        ("path,label\nb,rust, severe\n", "row 2 has more cells"),
+    ],
+)
+def test_an_ambiguous_table_gets_its_cause(tmp_path, text, cause):
+    with pytest.raises(InputError, match=cause):
+        read(tmp_path, text)
+
+
+def test_another_encoding_is_named(tmp_path):
+    with pytest.raises(InputError, match="CSV UTF-8"):
+        read(tmp_path, CLEAN, encoding="cp1252")
+
+
+def test_a_name_never_labels_the_wrong_photo(tmp_path):
+    with pytest.raises(InputError, match=r"could be a/1\.jpg, b/1\.jpg"):
+        read(tmp_path, "path,label\n1.jpg,x\n", ["a/1.jpg", "b/1.jpg"])
+    table, unmatched = read(tmp_path, "path,label\nb/1.jpg,x\n", ["a/1.jpg"])
+    assert (list(table["label"]), unmatched) == ([""], ["b/1.jpg"])

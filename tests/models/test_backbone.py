@@ -1,0 +1,52 @@
+import pytest
+import timm
+import torch
+
+from plantnet.errors import InputError
+from plantnet.models.backbone import TimmClassifier, freeze_stages
+from plantnet.models.speed import folded, split_frozen
+
+
+def network(name, freeze, size=64):
+    torch.manual_seed(0)
+    model = TimmClassifier(3, name, size, pretrained=False)
+    with torch.no_grad():
+        for _ in range(3):
+            model(torch.randint(256, (4, size, size, 3)))
+    freeze_stages(model.body, freeze)
+    return model.eval()
+
+
+@pytest.mark.parametrize("freeze", [1, "auto", "all"])
+@pytest.mark.parametrize("name", ["test_efficientnet", "test_resnet", "test_convnext", "test_vit"])
+def test_folding_and_cutting_keep_the_result(name, freeze):
+    model, pixels = network(name, freeze), torch.randint(256, (2, 64, 64, 3))
+    trunk, top = split_frozen(folded(model))[0], split_frozen(model)[1]
+    torch.testing.assert_close(top(trunk(pixels)), model.embed(pixels), rtol=1e-3, atol=1e-4)
+    assert not any(parameter.requires_grad for parameter in trunk.parameters())
+    assert not any(isinstance(module, torch.nn.BatchNorm2d) for module in trunk.modules())
+
+
+def test_mobilenet_is_cut_after_its_fifth_stage():
+    trunk = split_frozen(network("mobilenetv2_100", 5))[0]
+    assert trunk(torch.zeros(1, 64, 64, 3)).shape == (1, 96, 4, 4)
+
+
+def test_random_weights_are_never_frozen():
+    model = TimmClassifier(3, "test_resnet", 32, pretrained=False, freeze="all")
+    assert all(parameter.requires_grad for parameter in model.parameters())
+
+
+def test_vgg_has_the_papers_size():
+    with torch.device("meta"):
+        model = TimmClassifier(5, "vgg19", 32, pretrained=False)
+    assert sum(parameter.numel() for parameter in model.parameters()) == 20_026_949
+
+
+def test_weights_that_cannot_be_downloaded_get_a_remedy(monkeypatch):
+    def offline(*_, **__):
+        raise ConnectionError("no route")
+
+    monkeypatch.setattr(timm.models._builder, "load_pretrained", offline)
+    with pytest.raises(InputError, match=r"no route.*model\.pretrained=FILE"):
+        TimmClassifier(3, "resnet18", 32)
