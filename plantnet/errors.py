@@ -1,6 +1,6 @@
 """The one exception that the commands show as a line instead of a traceback."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from importlib.util import find_spec
 
 
@@ -15,7 +15,7 @@ def some(items: Iterable[object], most: int = 5) -> str:
     return ", ".join(names[:most]) + more
 
 
-def require_choice(key: str, value: object, choices: Iterable[str]) -> None:
+def require_choice(key: str, value: object, choices: Collection[str]) -> None:
     if value not in choices:
         raise InputError(f"{key}={value} is not known; use one of {', '.join(choices)}.")
 

@@ -44,9 +44,8 @@ def sentences(findings: dict[str, Any]) -> list[str]:
     lines.append(f"Byte-for-byte copies of other files: {findings['identical_copies']}.")
     for key, (title, _) in SETS.items():
         files = sum(map(len, findings[key]))
-        lines.append(
-            f"{title}: {f'{files} files in {len(findings[key])} sets' if files else 'none'}."
-        )
+        count = f"{files} files in {len(findings[key])} sets" if files else "none"
+        lines.append(f"{title}: {count}.")
     if findings["groups_across_splits"]:
         lines.append(f"Groups in several splits: {some(findings['groups_across_splits'])}.")
     for key, cue in findings["shortcuts"].items():

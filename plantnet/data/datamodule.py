@@ -4,8 +4,9 @@ import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import count
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -38,7 +39,7 @@ FEATURE_CHUNK_BYTES = 2**23
 class PhotoDataModule(LightningDataModule):
     """The fields are the `data.*` keys, which docs/configuration.md describes."""
 
-    name: ClassVar[str]
+    name = "photos"  # no annotation, so that it is not a field
 
     root: str | None = None
     size: int = 128
@@ -137,9 +138,12 @@ class PhotoDataModule(LightningDataModule):
 
     def train_dataloader(self) -> DataLoader[Chunk]:
         requests = Requests(self._training_rows(), self.batch_size, seed=self.seed)
-        trainer = self.trainer
-        requests.epoch = (lambda: trainer.current_epoch) if trainer else (lambda: 0)
-        if trainer:
+        requests.epoch = count().__next__  # in a plain PyTorch loop, each pass is an epoch
+        if trainer := self.trainer:
+            # After a resume, workers fetch before Lightning has moved its epoch counter on.
+            requests.epoch = lambda: max(
+                trainer.current_epoch, trainer.global_step // requests.batches
+            )
             requests.rank, requests.devices = trainer.global_rank, trainer.world_size
         return self._loader("train", requests)
 

@@ -14,7 +14,7 @@ from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
 
 from plantnet.errors import InputError
 
-Photo = str | os.PathLike[str] | Image.Image | np.ndarray
+Photo = str | os.PathLike | Image.Image | np.ndarray
 T = TypeVar("T")
 R = TypeVar("R")
 

@@ -1,8 +1,9 @@
 """Turns a network's scores into probabilities that mean what they say, and flags doubt."""
 
 import math
+import threading
 from collections.abc import Sequence
-from typing import Self
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -16,10 +17,40 @@ MIN_CONFIDENCE = 0.6
 FAMILIAR_SHARE = 0.96
 
 
+class Readout(NamedTuple):
+    """For each photo, the embedding that gives its class, and the cue that gives its novelty."""
+
+    embeddings: Tensor
+    cues: Tensor
+
+
+def read_out(network: Classifier, cue_layer: str, pixels: Tensor) -> Readout:
+    cues, thread = [], threading.get_ident()
+
+    def keep(_: nn.Module, __: object, output: Tensor) -> None:
+        if threading.get_ident() == thread:  # other threads may be using the network too
+            cues.append(as_cue(output))
+
+    with network.get_submodule(cue_layer).register_forward_hook(keep):
+        embeddings = network.embed(pixels)
+    return Readout(embeddings, cues[-1])
+
+
+def as_cue(features: Tensor) -> Tensor:
+    """A unit vector: a map or a list of tokens is averaged over its positions."""
+    if features.ndim == 4 and features.shape[2] == features.shape[3]:
+        features = features.mean((2, 3))
+    elif features.ndim > 2:
+        features = features.flatten(1, -2).mean(1)
+    return functional.normalize(features)
+
+
 class CalibratedModel(nn.Module):
     """Pixels in; probabilities and novelty out. A novelty above 1 is unlike the training photos.
 
-    `familiar` holds unit embeddings of training photos.
+    Novelty is the distance to the nearest of the `familiar` cues, which come from training photos.
+    Cues are taken from the last frozen layer where there is one, because trained layers learn to
+    make any photo look like one of the classes.
     """
 
     familiar: Tensor
@@ -29,6 +60,7 @@ class CalibratedModel(nn.Module):
         network: Classifier,
         classes: Sequence[str],
         familiar: Tensor,
+        cue_layer: str,
         temperature: float = 1.0,
         novelty_threshold: float = 1.0,
         min_confidence: float = MIN_CONFIDENCE,
@@ -37,38 +69,28 @@ class CalibratedModel(nn.Module):
         self.network = network
         self.classes = list(classes)
         self.register_buffer("familiar", familiar)
-        self.settings = {
+        self.settings: dict[str, Any] = {
+            "cue_layer": cue_layer,
             "temperature": temperature,
             "novelty_threshold": novelty_threshold,
             "min_confidence": min_confidence,
         }
 
-    @classmethod
     @torch.no_grad()
-    def fit(
-        cls,
-        network: Classifier,
-        classes: Sequence[str],
-        train: Tensor,
-        val: Tensor,
-        targets: Tensor,
-    ) -> Self:
-        """From the embeddings of training and validation photos, and the latter's classes."""
-        model = cls(network, classes, functional.normalize(train).half())
-        novelty = model.judge(val)[1].cpu()
-        model.settings["novelty_threshold"] = max(novelty.quantile(FAMILIAR_SHARE).item(), 1e-6)
-        model.settings["temperature"] = _temperature(network.classify(val).cpu(), targets)
-        return model.eval()
+    def calibrate(self, validation: Readout, targets: Tensor) -> None:
+        self.settings["novelty_threshold"] = 1.0
+        distances = self.judge(validation)[1].cpu()
+        self.settings["novelty_threshold"] = max(distances.quantile(FAMILIAR_SHARE).item(), 1e-6)
+        logits = self.network.classify(validation.embeddings).cpu()
+        self.settings["temperature"] = _temperature(logits, targets)
 
-    def judge(self, embeddings: Tensor) -> tuple[Tensor, Tensor]:
-        probabilities = (self.network.classify(embeddings) / self.settings["temperature"]).softmax(
-            1
-        )
-        nearest = (functional.normalize(embeddings) @ self.familiar.float().T).amax(1)
-        return probabilities, (1 - nearest) / self.settings["novelty_threshold"]
+    def judge(self, readout: Readout) -> tuple[Tensor, Tensor]:
+        logits = self.network.classify(readout.embeddings) / self.settings["temperature"]
+        nearest = (readout.cues @ self.familiar.T).amax(1)
+        return logits.softmax(1), (1 - nearest) / self.settings["novelty_threshold"]
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
-        return self.judge(self.network.embed(pixels))
+        return self.judge(read_out(self.network, self.settings["cue_layer"], pixels))
 
 
 def _temperature(logits: Tensor, targets: Tensor) -> float:

@@ -38,6 +38,7 @@ def _grad_cam(network: Classifier, batch: Tensor, class_index: int) -> np.ndarra
     from pytorch_grad_cam.utils.model_targets import ClassifierOutputTarget
 
     body: Any = network.body
+    model: nn.Module
     as_grid = None
     if hasattr(body, "forward_features"):
         last_map = nn.Identity()

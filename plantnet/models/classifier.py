@@ -46,7 +46,7 @@ class Classifier(nn.Module):
         with torch.no_grad():
             width = body.eval()(torch.zeros(1, 3, size, size)).shape[1]
         self.head = nn.Linear(width, num_classes)
-        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.to(memory_format=torch.channels_last)
         self.train()
 
     def embed(self, pixels: Tensor) -> Tensor:

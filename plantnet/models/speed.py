@@ -1,7 +1,9 @@
 """Faster forms of a classifier that give the same result within rounding."""
 
 import copy
+from collections import OrderedDict
 from itertools import pairwise
+from typing import cast
 
 import torch
 from torch import fx, nn
@@ -41,13 +43,18 @@ def folded(network: Classifier) -> Classifier:
 
 def split_frozen(network: Classifier) -> tuple[nn.Module | None, nn.Module]:
     """`embed` as a frozen trunk, if it has one, and the rest. Both share the network's layers."""
-    whole = nn.Sequential(network.normalize, network.body)
+    whole = nn.Sequential(OrderedDict(normalize=network.normalize, body=network.body))
     if False not in trainability(whole):
         return None, whole
     try:
         return _cut(whole)
     except (fx.proxy.TraceError, TypeError):  # a few timm models branch on their input
         return None, whole
+
+
+def last_layer(trunk: nn.Module) -> str:
+    """The name, within the network, of the layer whose output the trunk returns."""
+    return str(list(cast(fx.GraphModule, trunk).graph.nodes)[-2].target)
 
 
 class _StageTracer(fx.Tracer):
@@ -66,7 +73,8 @@ def _cut(whole: nn.Module) -> tuple[nn.Module, nn.Module]:
         if _trains(whole, node):
             break
         later = set(nodes[position + 1 :])
-        if not any(later.intersection(earlier.users) for earlier in nodes[:position]):
+        passed_by = any(later.intersection(earlier.users) for earlier in nodes[:position])
+        if node.op == "call_module" and not passed_by:
             cut = position
     return _part(whole, nodes[: cut + 1]), _part(whole, nodes[cut:-1])
 

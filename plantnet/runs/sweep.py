@@ -89,7 +89,7 @@ class SweepFolder:
     def _update(self, change: Callable[[dict[str, Any]], dict[str, Any]]) -> None:
         self.path.mkdir(parents=True, exist_ok=True)
         with FileLock(self.path / ".lock"):
-            record = {"format": FORMAT, "id": uuid.uuid4().hex[:12], "jobs": {}}
+            record: dict[str, Any] = {"format": FORMAT, "id": uuid.uuid4().hex[:12], "jobs": {}}
             if self.manifest.exists():
                 record = read_versioned(self.manifest)
             write_json(self.manifest, record | {"jobs": change(record["jobs"])})

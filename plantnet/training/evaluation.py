@@ -1,5 +1,6 @@
 """Scores a finished run on its own test split, or on another labelled set."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from plantnet.data.datamodule import PhotoDataModule
 from plantnet.data.pixels import pixel_store
 from plantnet.errors import InputError, some
 from plantnet.files import refuse_inside, write_json
+from plantnet.inference.calibration import read_out
 from plantnet.models.speed import best_accelerator, folded
 from plantnet.reports.run_report import write_run_report
 from plantnet.runs.folder import FORMAT, RunFolder
@@ -20,7 +22,7 @@ from plantnet.runs.photos import data_of, stored_split
 from plantnet.runs.saved_model import load_model
 from plantnet.runs.seen import SeenPhotos
 from plantnet.training.job import Config, factory
-from plantnet.training.scoring import embed_rows, predict_table, record_test
+from plantnet.training.scoring import predict_table, read_rows, record_test
 
 
 def evaluate(run_path: Path, data_section: Config, out: Path) -> dict[str, Any]:
@@ -46,9 +48,8 @@ def evaluate(run_path: Path, data_section: Config, out: Path) -> dict[str, Any]:
     device = torch.device(best_accelerator())
     model.to(device)
     rows = pixel_store(size).rows(photos["sha256"])
-    predictions = predict_table(
-        model, photos, embed_rows(folded(model.network).embed, rows, device)
-    )
+    read = partial(read_out, folded(model.network), model.settings["cue_layer"])
+    predictions = predict_table(model, photos, read_rows(read, rows, device))
 
     write_csv(result.left_out, pd.DataFrame(sorted(reasons.items()), columns=["path", "reason"]))
     metrics = {

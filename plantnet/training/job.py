@@ -9,6 +9,7 @@ from typing import Any
 
 import torch
 from hydra.utils import get_object
+from lightning.pytorch import Trainer
 
 from plantnet.data.datamodule import PhotoDataModule
 from plantnet.errors import InputError, require_between, require_whole
@@ -25,10 +26,16 @@ def factory(section: Config, skip: Collection[str] = ()) -> Callable[..., Any]:
     arguments = {k: v for k, v in section.items() if k != "_target_" and k not in skip}
     try:
         target = get_object(section["_target_"])
+    except ImportError:
+        raise InputError(f"{section['_target_']} cannot be imported; correct _target_.") from None
+    return _with_arguments(target, arguments)
+
+
+def _with_arguments(target: Callable[..., Any], arguments: Config) -> Callable[..., Any]:
+    try:
         inspect.signature(target).bind_partial(**arguments)
-    except (ImportError, TypeError) as error:
-        reason = str(error).splitlines()[0]
-        raise InputError(f"{section['_target_']}: {reason}; correct or remove that key.") from None
+    except TypeError as error:
+        raise InputError(f"{target.__name__} {error}; correct or remove that key.") from None
     return partial(target, **arguments)
 
 
@@ -41,7 +48,8 @@ class Job:
         require_between("scheduler.base_lr", config["optimizer"]["lr"], 1e-12, math.inf)
         require_whole("model.size", config["model"]["size"], 1)
         _try_rates(config)
-        FitOptions(**config["fit"])
+        _with_arguments(Trainer, config["trainer"])
+        self.options: FitOptions = _with_arguments(FitOptions, config["fit"])()
         self.data: PhotoDataModule = factory(config["data"])(
             size=config["model"]["size"],
             augment=factory(config["augment"])(),

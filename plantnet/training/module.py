@@ -177,8 +177,8 @@ class ClassifierModule(LightningModule):
 
     def _epoch_rates(self) -> dict[str, float]:
         first = len(self.history) * self.steps_per_epoch
-        rates = [self.policy.rates_at(first + step)[0] for step in range(self.steps_per_epoch)]
-        return {"lr": float(rates[0]), "mean_lr": float(np.mean(rates))}
+        rates = [float(self.policy.rates_at(first + i)[0]) for i in range(self.steps_per_epoch)]
+        return {"lr": rates[0], "mean_lr": float(np.mean(rates))}
 
     def _swap_in_average(self) -> None:
         """Exchanges the weights with their average; a second call undoes it."""

@@ -1,11 +1,9 @@
 """One run, from a resolved config to a finished run folder."""
 
 import time
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 import torch
 from lightning.pytorch import Trainer
@@ -15,25 +13,20 @@ from plantnet.csvfile import write_csv
 from plantnet.data.datamodule import PhotoDataModule
 from plantnet.data.features import FeatureStore
 from plantnet.errors import InputError
-from plantnet.files import digest, write_json
+from plantnet.files import write_json
 from plantnet.inference.calibration import CalibratedModel
 from plantnet.models.classifier import Classifier
 from plantnet.models.speed import folded, split_frozen
 from plantnet.reports.run_report import captioned_mistakes, write_run_report
-from plantnet.runs.folder import FORMAT, RunFolder
+from plantnet.runs.folder import RunFolder
 from plantnet.runs.identity import method_name
 from plantnet.runs.saved_model import load_model, save_model
 from plantnet.runs.seen import SeenPhotos
 from plantnet.training.callbacks import SaveEpoch, ShowProgress
 from plantnet.training.hardware import trainer_hardware
 from plantnet.training.job import Config, Job, factory
-from plantnet.training.metrics import score_split
-from plantnet.training.module import ClassifierModule, FitOptions
-from plantnet.training.scoring import embed_rows, predict_table, record_test
-
-LIBRARIES = ("plantnet", "torch", "lightning", "timm", "albumentations", "pillow")
-# Enough training photos to describe what is familiar, at a small share of one epoch's cost.
-FAMILIAR_PHOTOS = 512
+from plantnet.training.module import ClassifierModule
+from plantnet.training.scoring import calibrate_and_score
 
 
 def train(job: Job, out: Path, in_sweep: bool = False) -> dict[str, Any]:
@@ -55,7 +48,7 @@ def train(job: Job, out: Path, in_sweep: bool = False) -> dict[str, Any]:
         factory(config["optimizer"]),
         factory(config["scheduler"], skip=("name", "base_lr")),
         data.steps_per_epoch,
-        FitOptions(**config["fit"]),
+        job.options,
         config["seed"],
         on_features=data.features is not None,
     )
@@ -76,7 +69,9 @@ def train(job: Job, out: Path, in_sweep: bool = False) -> dict[str, Any]:
             prepared = time.perf_counter()
             _fit(trainer, module, data, run)
             trained = time.perf_counter()
-            model, metrics, predictions = _score(network.to(_device(hardware)), data, run)
+            model, metrics, predictions = calibrate_and_score(
+                network.to(_device(hardware)), data, run
+            )
             metrics["hardware"] = {key: hardware[key] for key in ("accelerator", "precision")}
             metrics["timings"] = {
                 "prepare_s": round(prepared - started, 2),
@@ -140,8 +135,9 @@ def _hardware(section: Config, data: PhotoDataModule, network: Classifier) -> Co
 
 
 def _device(hardware: Config) -> torch.device:
-    devices = hardware["devices"]
-    return torch.device(hardware["accelerator"], devices[0] if isinstance(devices, list) else None)
+    if isinstance(hardware["devices"], list):
+        return torch.device(hardware["accelerator"], hardware["devices"][0])
+    return torch.device(hardware["accelerator"])
 
 
 def _trainer(arguments: Config, callbacks: list[Any], out: Path) -> Trainer:
@@ -179,43 +175,6 @@ def _fit(trainer: Trainer, module: ClassifierModule, data: PhotoDataModule, run:
         state = run.read_checkpoint()
     write_csv(run.history, pd.DataFrame(state["history"]))
     module.network.load_state_dict(state["chosen"], strict=False)
-
-
-def _score(
-    network: Classifier, data: PhotoDataModule, run: RunFolder
-) -> tuple[CalibratedModel, dict[str, Any], pd.DataFrame]:
-    """Calibrates on the validation split, and only then reads the test split."""
-    network.eval()
-    embed = split_frozen(network)[1] if data.features else folded(network).embed
-
-    def embedded(photos: pd.DataFrame) -> torch.Tensor:
-        return embed_rows(embed, data.plain_inputs(photos), network.head.weight.device)
-
-    train, val, test = (data.part(split) for split in ("train", "val", "test"))
-    # Classes take turns, so that rare ones are familiar too.
-    turns = np.argsort(train.groupby("label").cumcount().to_numpy(), kind="stable")
-    familiar = train.iloc[turns[: max(FAMILIAR_PHOTOS, 4 * len(data.classes))]]
-    val_embeddings = embedded(val)
-    model = CalibratedModel.fit(
-        network, data.classes, embedded(familiar), val_embeddings, torch.tensor(data.targets(val))
-    )
-    predictions = predict_table(model, val, val_embeddings)
-    metrics: dict[str, Any] = {
-        "format": FORMAT,
-        "data": data.name,
-        "classes": data.classes,
-        "split": data.kind,
-        "photos": {"train": len(train), "val": len(val), "test": len(test)},
-        "parameters": sum(parameter.numel() for parameter in network.parameters()),
-        "val": score_split(predictions, data.classes),
-        "test": None,
-        "test_digest": digest(sorted(test["sha256"])),
-        "versions": {name: version(name) for name in LIBRARIES},
-    }
-    if len(test):
-        predictions = predict_table(model, test, embedded(test))
-        metrics["test"] = record_test(run, predictions, data.classes)
-    return model, metrics, predictions
 
 
 def _describe_split(data: PhotoDataModule) -> str:

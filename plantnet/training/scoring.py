@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Callable, Sequence
+from functools import partial
+from importlib.metadata import version
 from typing import Any
 
 import numpy as np
@@ -11,24 +13,73 @@ from torch import Tensor
 
 from plantnet.console import track
 from plantnet.csvfile import write_csv
+from plantnet.data.datamodule import PhotoDataModule
 from plantnet.data.store import Rows
-from plantnet.inference.calibration import CalibratedModel
-from plantnet.runs.folder import RunFolder
+from plantnet.files import digest
+from plantnet.inference.calibration import CalibratedModel, Readout, as_cue, read_out
+from plantnet.models.classifier import Classifier
+from plantnet.models.speed import folded, last_layer, split_frozen
+from plantnet.runs.folder import FORMAT, RunFolder
 from plantnet.training.metrics import score_split
 
 BATCH = 32
+LIBRARIES = ("plantnet", "torch", "lightning", "timm", "albumentations", "pillow")
+# Enough training photos to describe what is familiar, at a small share of one epoch's cost.
+FAMILIAR_PHOTOS = 512
+
+
+def calibrate_and_score(
+    network: Classifier, data: PhotoDataModule, run: RunFolder
+) -> tuple[CalibratedModel, dict[str, Any], pd.DataFrame]:
+    """Calibrates on the validation split, and only then reads the test split."""
+    trunk, top = split_frozen(network.eval())
+    cue_layer = "body" if trunk is None else last_layer(trunk)
+    read: Callable[[Tensor], Readout] = (
+        (lambda features: Readout(top(features), as_cue(features)))
+        if data.features
+        else partial(read_out, folded(network), cue_layer)
+    )
+
+    def readout(photos: pd.DataFrame) -> Readout:
+        return read_rows(read, data.plain_inputs(photos), network.head.weight.device)
+
+    train, val, test = (data.part(split) for split in ("train", "val", "test"))
+    # Classes take turns, so that rare ones are familiar too.
+    turns = np.argsort(train.groupby("label").cumcount().to_numpy(), kind="stable")
+    familiar = train.iloc[turns[: max(FAMILIAR_PHOTOS, 4 * len(data.classes))]]
+    model = CalibratedModel(network, data.classes, readout(familiar).cues, cue_layer).eval()
+    validation = readout(val)
+    model.calibrate(validation, torch.tensor(data.targets(val)))
+    predictions = predict_table(model, val, validation)
+    metrics: dict[str, Any] = {
+        "format": FORMAT,
+        "data": data.name,
+        "classes": data.classes,
+        "split": data.kind,
+        "photos": {"train": len(train), "val": len(val), "test": len(test)},
+        "parameters": sum(parameter.numel() for parameter in network.parameters()),
+        "val": score_split(predictions, data.classes),
+        "test": None,
+        "test_digest": digest(sorted(test["sha256"])),
+        "versions": {name: version(name) for name in LIBRARIES},
+    }
+    if len(test):
+        predictions = predict_table(model, test, readout(test))
+        metrics["test"] = record_test(run, predictions, data.classes)
+    return model, metrics, predictions
 
 
 @torch.no_grad()
-def embed_rows(embed: Callable[[Tensor], Tensor], rows: Rows, device: torch.device) -> Tensor:
+def read_rows(read: Callable[[Tensor], Readout], rows: Rows, device: torch.device) -> Readout:
     batches = track(rows.batches(BATCH), "Scoring", math.ceil(len(rows) / BATCH))
-    return torch.cat([embed(torch.from_numpy(batch).to(device)) for batch in batches])
+    readouts = [read(torch.from_numpy(batch).to(device)) for batch in batches]
+    return Readout(*map(torch.cat, zip(*readouts, strict=True)))
 
 
 @torch.no_grad()
-def predict_table(model: CalibratedModel, photos: pd.DataFrame, embeddings: Tensor) -> pd.DataFrame:
+def predict_table(model: CalibratedModel, photos: pd.DataFrame, readout: Readout) -> pd.DataFrame:
     """`photos` with `predicted` and `confidence`."""
-    confidence, predicted = model.judge(embeddings)[0].cpu().max(1)
+    confidence, predicted = model.judge(readout)[0].cpu().max(1)
     names = np.array(model.classes, object)[predicted.numpy()]
     return photos.assign(predicted=names, confidence=confidence.double().numpy().round(6))
 

@@ -52,7 +52,7 @@ class WandbTracker(Tracker):
     ) -> Iterator[None]:
         import wandb
 
-        mode = os.environ.get("WANDB_MODE", "online")
+        mode: Any = os.environ.get("WANDB_MODE", "online")
         if self.offline or (mode == "online" and not _has_key()):
             mode = "offline"  # without a key, W&B would wait at a prompt
         settings = wandb.Settings(
@@ -93,7 +93,7 @@ class WandbTracker(Tracker):
         split = "test" if metrics["test"] else "val"
         classes, confusion = metrics["classes"], np.array(metrics[split]["confusion"])
         cells = [[classes[a], classes[p], int(confusion[a, p])] for a, p in np.argwhere(confusion)]
-        fields = ["Actual", "Predicted", "nPredictions"]
+        fields: list[Any] = ["Actual", "Predicted", "nPredictions"]
         chart = wandb.plot_table(
             "wandb/confusion_matrix/v1", wandb.Table(fields, cells), {f: f for f in fields}
         )

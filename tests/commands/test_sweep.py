@@ -1,11 +1,11 @@
 import json
 import shutil
 import signal
+import struct
 
 import pandas as pd
 import pytest
 from wandb.proto import wandb_internal_pb2
-from wandb.sdk.internal.datastore import DataStore
 
 from plantnet.csvfile import read_csv
 from plantnet.training import run
@@ -112,14 +112,26 @@ def test_two_jobs_on_two_processes_each_give_two_whole_results(tiny, sweep, tmp_
         )
 
 
+def log_entries(data):
+    """W&B's file is a LevelDB log: entries in pieces, in 32 KiB blocks, with 7-byte headers."""
+    position, entry = 7, b""
+    while position + 7 <= len(data):
+        if (left := 32768 - position % 32768) < 7:
+            position += left
+            continue
+        _, length, kind = struct.unpack_from("<IHB", data, position)
+        entry += data[position + 7 : position + 7 + length]
+        position += 7 + length
+        if kind in (1, 4):  # whole, or the last piece
+            yield entry
+            entry = b""
+
+
 def wandb_records(folder):
     """For each offline run under the folder: its description, and all that it logged."""
     runs = []
     for file in sorted(folder.glob("wandb/offline-run-*/*.wandb")):
-        store, records = DataStore(), []
-        store.open_for_scan(str(file))
-        while data := store.scan_data():
-            records.append(wandb_internal_pb2.Record.FromString(data))
+        records = list(map(wandb_internal_pb2.Record.FromString, log_entries(file.read_bytes())))
         items = [item for r in records for item in (*r.history.item, *r.summary.update)]
         logged = {item.key or item.nested_key[0]: json.loads(item.value_json) for item in items}
         runs.append((next(r.run for r in records if r.HasField("run")), logged))

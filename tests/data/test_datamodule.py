@@ -20,9 +20,11 @@ def demo(**options):
 
 def epochs(data, count):
     device = SimpleNamespace(root_device=torch.device("cpu"))
-    data.trainer = SimpleNamespace(current_epoch=0, global_rank=0, world_size=1, strategy=device)
+    data.trainer = SimpleNamespace(
+        current_epoch=0, global_step=0, global_rank=0, world_size=1, strategy=device
+    )
     loader = data.train_dataloader()
-    for data.trainer.current_epoch in range(count):  # noqa: B020
+    for data.trainer.current_epoch in range(count):
         yield torch.cat([inputs for inputs, _, _ in loader])
 
 

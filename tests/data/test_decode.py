@@ -50,7 +50,7 @@ def test_deep_grey_is_scaled_not_clipped(tmp_path):
 
 def test_what_lies_under_transparent_pixels_is_hidden(tmp_path):
     Image.new("RGBA", (8, 8), (255, 0, 0, 0)).save(tmp_path / "alpha.png")
-    Image.new("P", (8, 8), 3).save(tmp_path / "palette.png", transparency=3)
+    Image.new("RGB", (8, 8), "red").quantize().save(tmp_path / "palette.png", transparency=0)
     for path in tmp_path.iterdir():
         assert (read_pixels(path, 4) == 255).all()
 

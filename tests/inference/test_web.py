@@ -66,4 +66,4 @@ def test_bad_and_oversized_uploads_get_a_message(page, address, tmp_path):
     expect(page.locator("#verdict").get_by_role("textbox")).to_have_value(message, timeout=30_000)
     page.reload()
     page.set_input_files("input[type=file]", tmp_path / "big.jpg")
-    expect(page.get_by_text("exceeds").first).to_be_visible(timeout=30_000)
+    expect(page.get_by_text("exceed the maximum allowed size").first).to_be_visible(timeout=30_000)

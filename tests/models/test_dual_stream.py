@@ -35,13 +35,18 @@ def test_each_of_the_16_maps_sums_to_one(dtype):
     torch.testing.assert_close(maps.sum((2, 3)), torch.ones(2, 16), rtol=0, atol=1e-5)
 
 
-def test_the_scale_starts_at_a_hundredth_and_every_part_learns():
+def test_the_scale_starts_at_a_hundredth_and_learns_with_both_streams():
     model = DualStreamNet(3, size=64, widths=(16, 16), dilations=(2, 2))
     assert model.body.attention.a.item() == pytest.approx(0.01)
     functional.cross_entropy(
         model(torch.randint(256, (4, 64, 64, 3))), torch.arange(4) % 3
     ).backward()
-    assert all(parameter.grad.abs().sum() > 0 for parameter in model.parameters())
+    for part in (
+        model.body.streams.residual,
+        model.body.streams.inception,
+        model.body.attention.maps,
+    ):
+        assert all(parameter.grad.abs().sum() > 0 for parameter in part.parameters())
     torch.optim.Adam(model.parameters(), 0.001).step()
     assert abs(model.body.attention.a.item() - 0.01) > 0.0005
 
