@@ -9,7 +9,7 @@ model:
   name: dual_stream
   size: 96
   widths: [32, 96, 192]
-  dilations: [2, 2, 1]
+  dilations: [1, 2, 1]
   dense: 512
   dropout: 0.3
   trunk: null  # a timm model in place of the paper's stem; the next two keys apply to it alone

@@ -81,6 +81,6 @@ def epoch_rows(labels: np.ndarray, balance: bool, least: int) -> np.ndarray:
     """The rows of one epoch, with rare classes repeated, and all repeated to reach `least`."""
     counts = np.bincount(labels)
     # The square root helps rare classes without drilling their few photos.
-    repeats = np.rint(np.sqrt(counts.max() / counts[labels])).astype(int) if balance else 1
-    rows = np.repeat(np.arange(len(labels)), repeats)
+    repeats = np.rint(np.sqrt(counts.mean() / counts[labels])).clip(1).astype(int)
+    rows = np.repeat(np.arange(len(labels)), repeats if balance else 1)
     return np.tile(rows, max(1, math.ceil(least / len(rows))))

@@ -38,7 +38,7 @@ class DualStreamNet(Classifier):
         num_classes: int,
         name: str = "dual_stream",
         size: int = 224,
-        widths: Sequence[int] = (64, 128, 256),
+        widths: Sequence[int] = (32, 96, 192),
         dilations: Sequence[int] = (1, 2, 1),
         dense: int = 512,
         dropout: float = 0.3,
@@ -60,7 +60,8 @@ class DualStreamNet(Classifier):
             channels = network.num_features
         else:
             normalize = Normalize(IMAGENET_MEAN, IMAGENET_STD)
-            layers["stem"] = conv_bn_relu(3, STEM_WIDTH, 7, dilation=2, stride=2)
+            # Dilated at the paper's 224 px; a smaller input has no pixels to spare.
+            layers["stem"] = conv_bn_relu(3, STEM_WIDTH, 7, max(1, size // 112), stride=2)
             layers["stem_pool"] = nn.MaxPool2d(2)
             channels = STEM_WIDTH
 

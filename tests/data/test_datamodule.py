@@ -63,7 +63,7 @@ def test_every_row_is_used_once_and_no_batch_has_one_sample(devices):
 
 def test_rare_classes_and_small_sets_are_repeated():
     labels = np.repeat([0, 1], [80, 5])
-    assert np.bincount(labels[epoch_rows(labels, True, 0)]).tolist() == [80, 20]
+    assert np.bincount(labels[epoch_rows(labels, True, 0)]).tolist() == [80, 15]
     assert len(epoch_rows(labels, False, 200)) == 255
 
 
