@@ -2,9 +2,11 @@
 
 import ctypes
 import gc
+import io
 import logging
 import os
 import platform
+import sys
 import warnings
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
@@ -13,6 +15,8 @@ _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 def prepare_process() -> None:
     _keep_freed_memory()
     gc.set_threshold(200_000)  # by default, a quarter of the import time goes on collecting
+    if isinstance(sys.stdout, io.TextIOWrapper):  # not every terminal can show every name
+        sys.stdout.reconfigure(errors="backslashreplace")
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     if not os.environ.get("PLANTNET_DEBUG"):
         # Our own messages use the console, so all that is logged or warned of is the libraries'.

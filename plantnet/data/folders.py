@@ -16,6 +16,7 @@ PHOTO_SUFFIXES = {
 # Listed so that they are named as unreadable, not passed over in silence.
 RAW_SUFFIXES = {".cr2", ".cr3", ".nef", ".arw", ".dng", ".raf", ".orf", ".rw2"}
 SYSTEM_FOLDERS = {"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information"}
+INVISIBLE = str.maketrans("", "", "\0\u200b\ufeff")
 SPLIT_NAMES = {
     **dict.fromkeys(("train", "training"), "train"),
     **dict.fromkeys(("val", "valid", "validation"), "val"),
@@ -25,7 +26,7 @@ SPLIT_NAMES = {
 
 def clean_name(text: str) -> str:
     """One spelling for names that differ in spaces, or in how their accents are composed."""
-    return " ".join(unicodedata.normalize("NFC", text).split())
+    return " ".join(unicodedata.normalize("NFC", text.translate(INVISIBLE)).split())
 
 
 def split_name(text: str) -> str:

@@ -30,6 +30,7 @@ HEADINGS = {
     "split": ({"split"},),
 }
 HEADER_WITHIN = 30
+SPREADSHEET_ERRORS = {"#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!"}
 WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
 
 
@@ -46,6 +47,8 @@ def read_labels(
     records, unmatched = [], []
     for line, row in _read_rows(file, {role: str(c) for role, c in columns.items() if c}):
         where = f"{file}, row {line}"
+        for role in row.keys() & {"path", "group"}:  # pandas saves the id 12 as 12.0
+            row[role] = re.sub(r"^(\d+)\.0$", r"\1", row[role])
         path = _match(row["path"], index, where)
         if path is None:
             unmatched.append(row["path"] or f"row {line}")
@@ -116,7 +119,8 @@ def _grids(file: Path) -> dict[str, Grid]:
 def _cell(value: object) -> str:
     if isinstance(value, float) and value.is_integer():
         value = int(value)  # a workbook holds the id 12 as 12.0
-    return unescape(clean_name(str(value)))
+    text = unescape(clean_name(str(value)))
+    return "" if text in SPREADSHEET_ERRORS else text
 
 
 def _plain(heading: str) -> str:

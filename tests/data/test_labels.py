@@ -29,6 +29,8 @@ def read(tmp_path, text, paths=PATHS, encoding="utf-8", **columns):
         CLEAN.replace("-ve", "'-ve"),
         CLEAN.replace("group\n", "group,split\n"),
         CLEAN + CLEAN,
+        CLEAN.replace("farm/12.JPG", "12.0").replace(",7", ",7.0"),
+        CLEAN.replace("rust", "rust\u200b") + "other/b.png,#N/A,7\n",
     ],
 )
 def test_tables_as_people_save_them_read_alike(tmp_path, text):
