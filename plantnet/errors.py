@@ -20,6 +20,12 @@ def require_choice(key: str, value: object, choices: Collection[str]) -> None:
         raise InputError(f"{key}={value} is not known; use one of {', '.join(choices)}.")
 
 
+def require_flag(key: str, value: object) -> None:
+    """To Hydra `no` and `off` are text, which would count as true."""
+    if not isinstance(value, bool):
+        raise InputError(f"{key}={value} is not allowed; use true or false.")
+
+
 def require_whole(key: str, value: object, least: int) -> None:
     if isinstance(value, bool) or not isinstance(value, int) or value < least:
         raise InputError(f"{key}={value} is not allowed; use a whole number of {least} or more.")

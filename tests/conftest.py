@@ -63,7 +63,7 @@ def refused(plantnet):
 
     def run(*arguments):
         err = plantnet(*arguments, code=1).err
-        assert "Traceback" not in err
+        assert "Traceback" not in err and "Error executing" not in err
         last = err.splitlines()[-1]
         assert last.startswith("Error: ")
         return last

@@ -32,12 +32,12 @@ def audit(listing: Listing, grouping: str = "bursts") -> dict[str, Any]:
         "identical_copies": len(photos) - photos["sha256"].nunique(),
         "identical_groups": _sets(photos, "sha256", "path"),
         "copy_groups": _sets(photos, "copy", "sha256"),
-        "burst_groups": _sets(photos, "twin", "copy"),
-        "label_conflicts": _sets(photos, "copy", "label"),
+        "burst_groups": _sets(photos, "twin", "copy") if grouping == "bursts" else None,
+        "label_conflicts": _sets(catalog.conflicts, "copy", "label"),
         "leaks": _sets(photos, "twin", "split"),
         "groups_across_splits": _straddling_sites(photos),
         "shortcuts": {},
-        "suspect_labels": [],
+        "suspect_labels": None,
     }
     # Too rare a class cannot be both learned and tested.
     probed = distinct[distinct.groupby("label")["twin"].transform("nunique") >= probes.FOLDS]

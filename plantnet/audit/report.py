@@ -43,6 +43,9 @@ def sentences(findings: dict[str, Any]) -> list[str]:
     ]
     lines.append(f"Byte-for-byte copies of other files: {findings['identical_copies']}.")
     for key, (title, _) in SETS.items():
+        if findings[key] is None:
+            lines.append(f"{title}: not checked.")
+            continue
         files = sum(map(len, findings[key]))
         count = f"{files} files in {len(findings[key])} sets" if files else "none"
         lines.append(f"{title}: {count}.")
@@ -55,7 +58,11 @@ def sentences(findings: dict[str, Any]) -> list[str]:
         )
     if not findings["shortcuts"]:
         return [*lines, "Too few photos or classes to look for shortcuts and wrong labels."]
-    return [*lines, f"Labels worth a second look: {len(findings['suspect_labels'])}."]
+    suspects = findings["suspect_labels"]
+    return [
+        *lines,
+        f"Labels worth a second look: {'not checked' if suspects is None else len(suspects)}.",
+    ]
 
 
 def write_audit_page(path: Path, findings: dict[str, Any], listing: Listing) -> None:
@@ -80,7 +87,7 @@ def write_audit_page(path: Path, findings: dict[str, Any], listing: Listing) -> 
     ]
     suspects = [
         pictured(p, f"{p['label']}, but looks like {p['suggested']} ({p['confidence']:.0%})")
-        for p in findings["suspect_labels"][: 2 * MOST_SETS]
+        for p in (findings["suspect_labels"] or [])[: 2 * MOST_SETS]
     ]
     unusable = [list(entry.values()) for entry in findings["unreadable"] + findings["left_out"]]
     write_page(

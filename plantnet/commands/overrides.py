@@ -1,6 +1,7 @@
 """Hydra's command line: paths that its grammar would reject, and its errors as one line."""
 
 import difflib
+import functools
 import os
 import re
 import shlex
@@ -32,8 +33,20 @@ def run_hydra(task: Callable[[DictConfig], Any], config_name: str, arguments: li
     quoted = ["-m"] * sweeping + [_quote_text(argument, sweeping) for argument in arguments]
     os.environ["HYDRA_FULL_ERROR"] = "1"  # raise, so that the message can be ours
     original, sys.argv = sys.argv, [sys.argv[0], *quoted]
+    failures: list[Exception] = []
+
+    @functools.wraps(task)
+    def quietly(config: DictConfig) -> Any:
+        """Hydra would put a line of its own before an error that passes through it."""
+        try:
+            return task(config)
+        except (InputError, OSError, OmegaConfBaseException) as error:
+            failures.append(error)
+
     try:
-        hydra.main(str(CONF), config_name, version_base="1.3")(task)()
+        hydra.main(str(CONF), config_name, version_base="1.3")(task if sweeping else quietly)()
+        if failures:
+            raise failures[0]
     except (HydraException, OmegaConfBaseException) as error:
         raise InputError(explain(error, config_name)) from None
     finally:

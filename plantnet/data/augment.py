@@ -26,8 +26,10 @@ class Augment:
 
     def __call__(self, pixels: np.ndarray, seed: int, view: int | None = None) -> np.ndarray:
         compose = self._composed[seed % len(self._composed) if view is None else view]
-        # Left alone, Compose would replay one random stream in every worker and epoch.
-        compose.set_random_seed(seed)
+        # Left alone, Compose would replay one random stream in every worker and epoch. Its own
+        # set_random_seed gives all transforms the same stream, so they would fire together.
+        for position, transform in enumerate(compose.transforms):
+            transform.set_random_seed(seed + (position << 56))
         return compose(image=pixels)["image"]
 
 

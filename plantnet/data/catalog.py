@@ -9,7 +9,14 @@ import pandas as pd
 
 from plantnet.console import say
 from plantnet.data import embeddings
-from plantnet.data.duplicates import THUMBNAIL, group_bursts, group_copies
+from plantnet.data.duplicates import (
+    DETAIL,
+    THUMBNAIL,
+    copy_pairs,
+    group_bursts,
+    group_copies,
+    same_in_detail,
+)
 from plantnet.data.pixels import DECODER_VERSION, pixel_store, store_pixels
 from plantnet.data.sources import MOST_LOST, Listing
 from plantnet.errors import InputError, require_choice, some
@@ -50,8 +57,7 @@ def build_catalog(
         raise _mostly_unreadable(listing, unreadable)
     copies, twins = _group(list(photos["sha256"].unique()), "copies" if known else grouping)
     photos = photos.assign(copy=ids.map(copies), twin=ids.map(known_twins if known else twins))
-    conflicting = photos.groupby("copy")["label"].transform("nunique") > 1
-    return Catalog(photos, unreadable, photos[conflicting])
+    return Catalog(photos, unreadable, _conflicts(photos, listing))
 
 
 def usable_photos(listing: Listing, catalog: Catalog, keep_test: bool) -> pd.DataFrame:
@@ -97,6 +103,22 @@ def case_variants(names: pd.Series) -> list[list[str]]:
     for name in names.value_counts().sort_index().sort_values(ascending=False, kind="stable").index:
         spellings[name.casefold()].append(name)
     return [variants for variants in spellings.values() if len(variants) > 1]
+
+
+def _conflicts(photos: pd.DataFrame, listing: Listing) -> pd.DataFrame:
+    """A closer look comes first, as one leaf before and after infection can pass for a copy."""
+    mixed = photos[photos.groupby("copy")["label"].transform("nunique") > 1]
+    if mixed.empty:
+        return mixed
+    store_pixels(dict(zip(mixed["sha256"], mixed["path"], strict=True)), listing.locate, [DETAIL])
+    detail = pixel_store(DETAIL).rows(mixed["sha256"])
+    conflicting = np.array(mixed.groupby("sha256")["label"].transform("nunique") > 1)
+    labels, copies = mixed["label"].to_numpy(), mixed["copy"].to_numpy()
+    for pair in copy_pairs(pixel_store(THUMBNAIL).rows(mixed["sha256"])[:]):
+        first, second = pair
+        if labels[first] != labels[second] and copies[first] == copies[second]:
+            conflicting[pair] |= same_in_detail(detail[pair[:1]], detail[pair[1:]])
+    return mixed[conflicting]
 
 
 def _mostly_unreadable(listing: Listing, reasons: dict[str, str]) -> InputError:

@@ -14,6 +14,7 @@ import torch
 from lightning.pytorch import LightningDataModule
 from torch.utils.data import DataLoader
 
+from plantnet.console import say
 from plantnet.data.augment import Augment
 from plantnet.data.batches import Chunk, Requests, Samples, epoch_rows
 from plantnet.data.catalog import (
@@ -26,9 +27,9 @@ from plantnet.data.catalog import (
 from plantnet.data.features import FeatureStore, view_seed
 from plantnet.data.pixels import pixel_store
 from plantnet.data.sources import Listing
-from plantnet.data.splits import SplitRule, split_photos
+from plantnet.data.splits import SplitRule, held_back_by_pinning, split_photos
 from plantnet.data.store import Rows
-from plantnet.errors import InputError, require_whole
+from plantnet.errors import InputError, require_whole, some
 from plantnet.files import digest
 
 # A step on stored features takes less time than Lightning spends on handing over one batch.
@@ -108,6 +109,8 @@ class PhotoDataModule(LightningDataModule):
         catalog = build_catalog(self.listing, [self.size], self.grouping, self.known_twins())
         usable = usable_photos(self.listing, catalog, keep_test=self.kind == "given")
         self.left_out = left_out(self.listing, catalog, usable)
+        if self.kind == "pinned":
+            usable = self._pin(usable)
         announce(self.left_out)
         self._require_two_classes(usable)
         self.photos, leaked = split_photos(usable, self.rule)
@@ -160,6 +163,16 @@ class PhotoDataModule(LightningDataModule):
     def __getstate__(self) -> dict[str, Any]:
         """For processes on other devices, which need the stored rows but not their source."""
         return {key: value for key, value in self.__dict__.items() if key != "listing"}
+
+    def _pin(self, photos: pd.DataFrame) -> pd.DataFrame:
+        earlier = self.rule.earlier_splits()
+        held_back = held_back_by_pinning(photos, earlier)
+        reason = "a new test photo, but the test set is pinned"
+        self.left_out |= dict.fromkeys(photos.loc[held_back, "path"], reason)
+        present = earlier["sha256"].isin(photos["sha256"]) | earlier["path"].isin(photos["path"])
+        if len(lost := earlier.loc[(earlier["split"] == "test") & ~present, "path"]):
+            say(f"The pinned test set has lost {len(lost)}, now gone or unusable: {some(lost)}")
+        return photos[~held_back]
 
     def _require_two_classes(self, photos: pd.DataFrame) -> None:
         if photos["label"].nunique() < 2:

@@ -2,6 +2,7 @@
 
 import io
 import os
+import struct
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
@@ -10,7 +11,7 @@ from typing import TypeVar
 
 import numpy as np
 import pillow_heif
-from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageCms, UnidentifiedImageError
 
 from plantnet.errors import InputError
 
@@ -22,6 +23,15 @@ MAX_PIXELS = 256_000_000
 FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "AVIF", "HEIF")
 # JPEGs are decoded at a fraction of their size, but never below this many pixels a side.
 MIN_DRAFT = 224
+UPRIGHT = {  # by EXIF orientation
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
 
 pillow_heif.register_heif_opener()
 Image.MAX_IMAGE_PIXELS = MAX_PIXELS
@@ -66,9 +76,11 @@ def open_upright(photo: Photo, draft: int = MIN_DRAFT) -> Image.Image:
         raise UnreadablePhoto(f"larger than {limit} megapixels; save a smaller copy") from None
     except UnidentifiedImageError:
         raise UnreadablePhoto("not a known image format; save it as JPEG or PNG") from None
-    except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
+    except IsADirectoryError:
+        raise UnreadablePhoto("a folder with no photo in it; check the path") from None
+    except (FileNotFoundError, PermissionError) as error:
         raise UnreadablePhoto(f"{error.strerror}; check the path and its permissions") from None
-    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:
+    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError, struct.error) as error:
         raise UnreadablePhoto(f"damaged ({str(error).strip()}); copy it again") from None
 
 
@@ -101,7 +113,11 @@ def _from_array(array: np.ndarray) -> Image.Image:
 
 def _as_shown(image: Image.Image) -> Image.Image:
     profile = image.info.get("icc_profile")
-    image = ImageOps.exif_transpose(image)
+    image.load()  # a TIFF turns itself upright here
+    # Not ImageOps.exif_transpose, which rewrites all tags and fails on a mistyped one.
+    if (turn := UPRIGHT.get(image.getexif().get(ExifTags.Base.Orientation, 1))) is not None:
+        image = image.transpose(turn)
+        image.info = {k: v for k, v in image.info.items() if k == "transparency"}
     if image.mode.startswith("I") or image.mode == "F":
         image = _to_8_bit(image)
     if image.has_transparency_data:
@@ -109,7 +125,7 @@ def _as_shown(image: Image.Image) -> Image.Image:
         image = Image.alpha_composite(white, image.convert("RGBA")).convert("RGB")
     if profile and (transform := _to_srgb(profile, image.mode)):
         return transform.apply(image)
-    return image if image.mode == "RGB" else image.convert("RGB")
+    return image.convert("RGB")  # a copy even if it is RGB, as the file is about to close
 
 
 def _to_8_bit(image: Image.Image) -> Image.Image:

@@ -13,6 +13,8 @@ THUMBNAIL = 16
 # differ in one small place only.
 COPY_RMS = 4.0
 COPY_LARGEST = 16
+DETAIL = 64
+DETAIL_LARGEST = 48
 
 # Cosine similarity of centred embeddings. Between the two, most pairs are repeats and some merely
 # look alike, so those links stop before they chain a class into one group.
@@ -33,14 +35,21 @@ def copy_pairs(thumbnails: np.ndarray) -> np.ndarray:
     return np.concatenate([b[_match(thumbnails[b[:, 0]], thumbnails[b[:, 1]])] for b in blocks])
 
 
-def _match(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+def same_in_detail(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """For pairs of copies at `DETAIL` px, whether they agree even in spots that thumbnails blur."""
+    return _match(first, second, DETAIL_LARGEST, DETAIL_LARGEST)
+
+
+def _match(
+    first: np.ndarray, second: np.ndarray, largest: int = COPY_LARGEST, rms: float = COPY_RMS
+) -> np.ndarray:
     matched = np.zeros(len(first), bool)
     signed = first.astype(np.int16)
     for mirrored in (second, second[:, ::-1]):
         for turns in range(4):
             gap = np.abs(signed - np.rot90(mirrored, turns, (1, 2)))
-            near = np.flatnonzero(gap.max((1, 2, 3)) <= COPY_LARGEST)
-            matched[near] |= np.square(gap[near]).mean((1, 2, 3)) <= COPY_RMS**2
+            near = np.flatnonzero(gap.max((1, 2, 3)) <= largest)
+            matched[near] |= np.square(gap[near]).mean((1, 2, 3)) <= rms**2
     return matched
 
 

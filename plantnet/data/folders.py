@@ -1,6 +1,7 @@
 """Finds the photos under a folder, and reads their classes and splits from its layout."""
 
 import os
+import re
 import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
@@ -31,12 +32,15 @@ def clean_name(text: str) -> str:
 
 def split_name(text: str) -> str:
     """`train`, `val` or `test`; empty if `text` names no split."""
-    return SPLIT_NAMES.get(text.strip().casefold(), "")
+    return SPLIT_NAMES.get(re.sub(r"[ _-]?(set|data|images)$", "", text.strip().casefold()), "")
 
 
 def find_photos(root: Path) -> list[str]:
     """Sorted paths relative to `root`, following links and skipping hidden files."""
-    return sorted(_walk(str(root), "", frozenset()))
+    parts = [os.path.splitext(path) for path in _walk(str(root), "", frozenset())]
+    developed = {stem for stem, suffix in parts if suffix.lower() in PHOTO_SUFFIXES}
+    # A camera set to RAW+JPEG saves each photo twice.
+    return sorted(a + b for a, b in parts if b.lower() in PHOTO_SUFFIXES or a not in developed)
 
 
 def _walk(folder: str, prefix: str, ancestors: frozenset[str]) -> Iterator[str]:
@@ -67,6 +71,8 @@ def read_layout(root: Path, paths: list[str]) -> pd.DataFrame:
             f"{root} mixes split folders ({some(sorted(splits))}) with others "
             f"({some(sorted(names - splits))}); move the others away or into a split."
         )
+    below = _names_at(folders, depth + 1)
+    split_below = not splits and len(below) > 1 and all(map(split_name, below))
     rows = []
     for path, parts in zip(paths, folders, strict=True):
         parts, split = parts[depth:], ""
@@ -74,6 +80,8 @@ def read_layout(root: Path, paths: list[str]) -> pd.DataFrame:
             split = split_name(parts[0])
             while parts and split_name(parts[0]) == split:  # archives often hold train/train/
                 parts = parts[1:]
+        elif split_below and parts:
+            split = split_name(parts[1]) if parts[1:] else "train"
         rows.append((path, clean_name(parts[0]) if parts else "", split))
     return pd.DataFrame(rows, columns=["path", "label", "split"])
 

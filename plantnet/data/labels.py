@@ -5,6 +5,7 @@ import io
 import re
 from collections import defaultdict
 from collections.abc import Mapping
+from itertools import takewhile
 from pathlib import Path
 
 import pandas as pd
@@ -16,6 +17,7 @@ from plantnet.data.folders import PHOTO_SUFFIXES, clean_name, split_name
 from plantnet.errors import InputError, require_choice, some
 
 Grid = list[list[str]]
+Index = dict[tuple[str, ...], list[str]]
 
 # For each role, the headings that can mean it, best first. Two of one rank are ambiguous.
 HEADINGS = {
@@ -44,12 +46,14 @@ def read_labels(
     for role in columns:
         require_choice("data.columns", role, HEADINGS)
     index = _index_by_name(paths)
+    levels = zip(*(_parts(path)[:-1] for path in paths), strict=False)
+    wrappers = len(list(takewhile(lambda names: len(set(names)) == 1, levels)))
     records, unmatched = [], []
     for line, row in _read_rows(file, {role: str(c) for role, c in columns.items() if c}):
         where = f"{file}, row {line}"
         for role in row.keys() & {"path", "group"}:  # pandas saves the id 12 as 12.0
             row[role] = re.sub(r"^(\d+)\.0$", r"\1", row[role])
-        path = _match(row["path"], index, where)
+        path, exact = _match(row["path"], index, wrappers, where)
         if path is None:
             unmatched.append(row["path"] or f"row {line}")
             continue
@@ -58,9 +62,13 @@ def read_labels(
             raise InputError(f"{where}: split is {row['split']!r}; write train, val or test.")
         if row["label"] and row.get("group") == "":
             raise InputError(f"{where}: the group is blank; fill it in on every row.")
-        records.append((path, row["label"], split, row.get("group", "")))
-    table = pd.DataFrame(records, columns=["path", "label", "split", "site"])
-    table = table[table["label"] != ""].drop_duplicates()
+        records.append((path, row["label"], split, row.get("group", ""), exact, row["path"]))
+    table = pd.DataFrame(records, columns=["path", "label", "split", "site", "exact", "text"])
+    beaten = table["exact"] < table.groupby("path")["exact"].transform("max")
+    unmatched += list(table.loc[beaten, "text"])
+    table = (
+        table[~beaten & (table["label"] != "")].drop(columns=["exact", "text"]).drop_duplicates()
+    )
     if len(twice := table.loc[table.duplicated(["path", "label"]), "path"]):
         raise InputError(f"{file} gives {some(twice)} two groups or splits; keep one row each.")
     return pd.DataFrame({"path": paths}).merge(table, how="left").fillna(""), unmatched
@@ -166,7 +174,7 @@ def _stem(name: str) -> str:
     return stem if f".{suffix}" in PHOTO_SUFFIXES else name
 
 
-def _index_by_name(paths: list[str]) -> dict[tuple[str, ...], list[str]]:
+def _index_by_name(paths: list[str]) -> Index:
     """Paths under each of their endings, with and without the file's extension."""
     index = defaultdict(list)
     for path in paths:
@@ -177,17 +185,19 @@ def _index_by_name(paths: list[str]) -> dict[tuple[str, ...], list[str]]:
     return dict(index)
 
 
-def _match(text: str, index: dict[tuple[str, ...], list[str]], where: str) -> str | None:
-    """The photo whose path ends most like `text`, which may come from another computer."""
+def _match(text: str, index: Index, wrappers: int, where: str) -> tuple[str | None, bool]:
+    """The photo whose path ends like `text`, and whether all of `text` was matched.
+
+    Folders above the photos' own may differ, as the table may come from another computer.
+    """
     parts = _parts(text)
     for start in range(len(parts)):
         hits = index.get(tuple(parts[start:]), [])
-        whole = [hit for hit in hits if len(_parts(hit)) == len(parts) - start]
-        if len(hits) > 1 and len(parts) > 1 and len(whole) == 1:
-            hits = whole
+        whole = [hit for hit in hits if len(_parts(hit)) - wrappers <= len(parts) - start]
+        if start or (len(whole) == 1 and len(parts) > 1):
+            hits = whole  # a row about `b/1.jpg`, which is gone, must not label `a/1.jpg`
         if len(hits) > 1:
             raise InputError(f"{where}: {text!r} could be {some(hits)}; write more of its path.")
-        # A row about `b/1.jpg`, which is gone, must not label `a/1.jpg`.
-        if hits and (start == 0 or hits == whole or start < len(parts) - 1):
-            return hits[0]
-    return None
+        if hits:
+            return hits[0], start == 0
+    return None, False

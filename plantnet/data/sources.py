@@ -5,6 +5,7 @@ import os
 import shutil
 import tempfile
 import zipfile
+import zlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -42,6 +43,8 @@ def list_folder(
     root: Path, labels: Path | None = None, columns: Mapping[str, str | None] | None = None
 ) -> Listing:
     """Photos in a folder or a zip file, labelled by their folders or by a table."""
+    if not labels and any((columns or {}).values()):
+        raise InputError("A column is named, but no table; add data.labels=FILE (audit: --labels).")
     folder = open_root(root)
     paths = find_photos(folder)
     if not paths:
@@ -112,7 +115,11 @@ def unzip(file: Path, folder: Path) -> Path:
             for member in members:
                 member.filename = member.filename.replace("\\", "/")
                 archive.extract(member, folder)
-    except (zipfile.BadZipFile, UnicodeDecodeError, RuntimeError, NotImplementedError) as error:
+    except UnicodeDecodeError:
+        raise InputError(
+            f"The names in {file} are not UTF-8; unpack it and give the folder."
+        ) from None
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
         raise InputError(
             f"{file} cannot be read as a zip file ({error}); unpack it and give the folder."
         ) from None

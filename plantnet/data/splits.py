@@ -59,12 +59,16 @@ def split_photos(photos: pd.DataFrame, rule: SplitRule) -> tuple[pd.DataFrame, p
     """The photos with `group` and `split` filled in, and those that had to leave to stop a leak."""
     kind = rule.kind(photos)
     photos = photos.assign(group=photos["site"].where(photos["site"] != "", photos["twin"]))
+    shared: set[str] = set()  # groups that an earlier run was told to both train and validate on
     if kind == "random":
         repeat = photos.groupby("sha256").cumcount()
         own = [digest(pair) for pair in zip(photos["sha256"], repeat, strict=True)]
         photos = photos.assign(group=own, twin=own)
     elif kind == "pinned":
-        photos = photos.assign(split=_pinned(photos, rule.earlier_splits()))
+        earlier = rule.earlier_splits()
+        photos = photos.assign(split=_pinned(photos, earlier))
+        train, val = (set(earlier.loc[earlier["split"] == s, "group"]) for s in ("train", "val"))
+        shared = train & val
     elif kind == "given" and not (photos["split"] == "test").any():
         photos = photos.assign(split=photos["split"].replace("val", "test"))
     if kind in ("given", "pinned"):
@@ -74,12 +78,13 @@ def split_photos(photos: pd.DataFrame, rule: SplitRule) -> tuple[pd.DataFrame, p
         photos = photos.assign(split=_rotated(photos, rule, kind))
 
     # Before carving, so that validation is not spent on photos that must leave anyway.
-    leaks = _leaks(photos)
+    shared -= set(photos.loc[photos["split"] == "test", "group"])
+    leaks = _leaks(photos, "twin") | (_leaks(photos, "group") & ~photos["group"].isin(shared))
     photos, leaked = photos[~leaks], photos[leaks]
     if not (photos["split"] == "val").any():
         by = "twin" if kind == "groups" else "group"
         photos = _carve_validation(photos, rule.val_fraction or DEFAULT_VAL_FRACTION, by)
-        leaks = _leaks(photos, ["twin"])
+        leaks = _leaks(photos, "twin")
         photos, leaked = photos[~leaks], pd.concat([leaked, photos[leaks]])
     _check_usable(photos, set(photos["label"]) | set(leaked["label"]))
     if rule.final:
@@ -118,6 +123,12 @@ def _rotated(photos: pd.DataFrame, rule: SplitRule, kind: str) -> np.ndarray:
     return split
 
 
+def held_back_by_pinning(photos: pd.DataFrame, earlier: pd.DataFrame) -> pd.Series:
+    """New photos that the user marked as test: they may neither join the test set nor train."""
+    known = photos["sha256"].isin(earlier["sha256"]) | photos["path"].isin(earlier["path"])
+    return (photos["split"] == "test") & ~known
+
+
 def _pinned(photos: pd.DataFrame, earlier: pd.DataFrame) -> pd.Series:
     """Photos keep their split by content, or by path if edited since; new ones train."""
     if not (earlier["split"] == "test").any():
@@ -125,19 +136,17 @@ def _pinned(photos: pd.DataFrame, earlier: pd.DataFrame) -> pd.Series:
     edited = earlier[~earlier["sha256"].isin(photos["sha256"])]
     by_path = photos["path"].map(dict(zip(edited["path"], edited["split"], strict=True)))
     by_content = photos["sha256"].map(dict(zip(earlier["sha256"], earlier["split"], strict=True)))
-    split = by_content.astype(object).fillna(by_path.astype(object)).fillna("train")
+    for_new = photos["split"].where(photos["split"] == "val", "train")
+    split = by_content.astype(object).fillna(by_path.astype(object)).fillna(for_new)
     # A further copy of a test photo must not make the test set grow.
     allowed = photos["sha256"].map(earlier["sha256"].value_counts()).fillna(1)
     return split.where(photos.groupby("sha256").cumcount() < allowed, "train")
 
 
-def _leaks(photos: pd.DataFrame, columns: list[str] | None = None) -> pd.Series:
-    """Photos whose twin or group is in a split that comes earlier in `SPLITS`."""
+def _leaks(photos: pd.DataFrame, column: str) -> pd.Series:
+    """Photos that share the column's value with a split that comes earlier in `SPLITS`."""
     rank = photos["split"].map(SPLITS.index)
-    leaks = pd.Series(False, photos.index)
-    for column in columns or ["twin", "group"]:
-        leaks |= rank > rank.groupby(photos[column]).transform("min")
-    return leaks
+    return rank > rank.groupby(photos[column]).transform("min")
 
 
 def _carve_validation(photos: pd.DataFrame, fraction: float, by: str) -> pd.DataFrame:

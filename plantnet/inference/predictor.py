@@ -48,6 +48,8 @@ class Predictor:
 
     def predict(self, photo: Photo) -> Prediction:
         """Raises InputError if the photo cannot be read."""
+        if isinstance(photo, str | os.PathLike) and os.path.isdir(photo):
+            raise InputError(f"{photo} is a folder; use predict_all.")
         (result,) = self._judge([photo], [self._read(photo)])
         if isinstance(result, Failure):
             raise InputError(f"{result.path or 'The image'}: {result.error}.")
@@ -105,11 +107,9 @@ def expand_folders(photos: Photo | Iterable[Photo]) -> list[Photo]:
     stacked = isinstance(photos, np.ndarray) and photos.ndim == 4
     expanded: list[Photo] = []
     for photo in [photos] if isinstance(photos, Photo) and not stacked else photos:  # type: ignore[union-attr]
-        if isinstance(photo, str | os.PathLike) and os.path.isdir(photo):
-            inside = find_photos(Path(photo))
-            if not inside:
-                raise InputError(f"{photo} holds no photos; check the path.")
-            expanded += [Path(photo, path) for path in inside]
-        else:
-            expanded.append(photo)
+        is_folder = isinstance(photo, str | os.PathLike) and os.path.isdir(photo)
+        inside = (
+            [Path(str(photo), path) for path in find_photos(Path(str(photo)))] if is_folder else []
+        )
+        expanded += inside or [photo]
     return expanded

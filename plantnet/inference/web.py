@@ -15,15 +15,6 @@ MAX_UPLOAD_MB = 50
 UPLOADS_KEPT_S = 600
 
 
-class _RawImage(gradio.Image):
-    """Hands over the uploaded file untouched, so that it is decoded as in training."""
-
-    is_template = True  # Gradio then uses the parent's front end
-
-    def preprocess(self, payload: Any) -> Any:
-        return payload.path if payload else None
-
-
 def build_page(predictor: Predictor) -> gradio.Blocks:
     def judge(path: str | None) -> tuple[str, dict[str, float] | None, Image.Image | None]:
         if path is None:
@@ -43,7 +34,9 @@ def build_page(predictor: Predictor) -> gradio.Blocks:
         if predictor.model.synthetic:
             gradio.Markdown("**This model was trained on synthetic leaves, not on real plants.**")
         with gradio.Row():
-            photo = _RawImage(label="Photo", sources=["upload", "webcam"], height=360)
+            photo: Any = gradio.Image(label="Photo", sources=["upload", "webcam"], height=360)
+            # The uploaded file is handed over untouched, so that it is decoded as in training.
+            photo.preprocess = lambda upload: upload.path if upload else None
             with gradio.Column():
                 verdict = gradio.Textbox(label="Result", interactive=False, elem_id="verdict")
                 classes = gradio.Label(label="Classes", num_top_classes=5, show_heading=False)

@@ -6,7 +6,7 @@ from typing import Any, Self
 import torch
 from torch import Tensor, nn
 
-from plantnet.errors import require_between, require_whole
+from plantnet.errors import InputError, require_between, require_whole
 
 IMAGENET_MEAN = (0.485, 0.456, 0.406)
 IMAGENET_STD = (0.229, 0.224, 0.225)
@@ -43,8 +43,14 @@ class Classifier(nn.Module):
         self.normalize = normalize
         self.body = body
         self.dropout = nn.Dropout(dropout) if dropout else nn.Identity()
-        with torch.no_grad():
-            width = body.eval()(torch.zeros(1, 3, size, size)).shape[1]
+        try:
+            with torch.no_grad():
+                width = body.eval()(torch.zeros(1, 3, size, size)).shape[1]
+        except (RuntimeError, AssertionError) as error:
+            reason = str(error).splitlines()[0]
+            raise InputError(
+                f"The model cannot take {size} px ({reason}); change model.size."
+            ) from error
         self.head = nn.Linear(width, num_classes)
         self.to(memory_format=torch.channels_last)
         self.train()

@@ -132,9 +132,11 @@ def _pool_between(blocks: Sequence[nn.Module], pool: type[nn.Module]) -> nn.Sequ
 class _TrunkFeatures(nn.Module):
     def __init__(self, network: Any, freeze: Freeze) -> None:
         super().__init__()
-        if not hasattr(network, "global_pool") or isinstance(network.global_pool, str):
+        if hasattr(network, "num_prefix_tokens") or getattr(network, "output_fmt", "") == "NHWC":
             raise InputError("model.trunk must be a convolutional timm model, such as resnet18.")
         freeze_stages(network, freeze)
+        for unused in ("head", "pre_logits"):
+            setattr(network, unused, nn.Identity())
         self.network = network
 
     def forward(self, x: Tensor) -> Tensor:

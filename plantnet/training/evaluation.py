@@ -43,6 +43,11 @@ def evaluate(run_path: Path, data_section: Config, out: Path) -> dict[str, Any]:
     copies = 0
     if own:
         photos = _own_test_photos(run, original, data, size)
+        if data_section["root"] and not photos["sha256"].isin(data.listing.photos["sha256"]).all():
+            raise InputError(
+                f"The run's test photos are changed or missing in {data.listing.name}; "
+                "to score another set, add data=folder."
+            )
     else:
         photos, reasons, copies = _unseen_photos(run, data, size, model.classes)
     device = torch.device(best_accelerator())

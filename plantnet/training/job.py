@@ -9,10 +9,9 @@ from typing import Any
 
 import torch
 from hydra.utils import get_object
-from lightning.pytorch import Trainer
 
 from plantnet.data.datamodule import PhotoDataModule
-from plantnet.errors import InputError, require_between, require_whole
+from plantnet.errors import InputError, require_between, require_choice, require_flag, require_whole
 from plantnet.files import digest, file_sha256, refuse_inside
 from plantnet.runs.folder import RunFolder
 from plantnet.runs.identity import Identity, make_identity
@@ -32,10 +31,14 @@ def factory(section: Config, skip: Collection[str] = ()) -> Callable[..., Any]:
 
 
 def _with_arguments(target: Callable[..., Any], arguments: Config) -> Callable[..., Any]:
+    signature = inspect.signature(target)
     try:
-        inspect.signature(target).bind_partial(**arguments)
+        signature.bind_partial(**arguments)
     except TypeError as error:
         raise InputError(f"{target.__name__} {error}; correct or remove that key.") from None
+    for key, parameter in signature.parameters.items():
+        if key in arguments and parameter.annotation is bool:
+            require_flag(key, arguments[key])
     return partial(target, **arguments)
 
 
@@ -48,8 +51,10 @@ class Job:
         require_between("scheduler.base_lr", config["optimizer"]["lr"], 1e-12, math.inf)
         require_whole("model.size", config["model"]["size"], 1)
         _try_rates(config)
-        _with_arguments(Trainer, config["trainer"])
+        for key in config["trainer"]:
+            require_choice("trainer", key, ("max_epochs", "accelerator", "devices", "precision"))
         self.options: FitOptions = _with_arguments(FitOptions, config["fit"])()
+        self.make_tracker = factory(config["logger"])
         self.data: PhotoDataModule = factory(config["data"])(
             size=config["model"]["size"],
             augment=factory(config["augment"])(),

@@ -12,7 +12,7 @@ from plantnet.console import say
 from plantnet.csvfile import write_csv
 from plantnet.data.datamodule import PhotoDataModule
 from plantnet.data.features import FeatureStore
-from plantnet.errors import InputError
+from plantnet.errors import InputError, some
 from plantnet.files import write_json
 from plantnet.inference.calibration import CalibratedModel
 from plantnet.models.classifier import Classifier
@@ -52,7 +52,7 @@ def train(job: Job, out: Path, in_sweep: bool = False) -> dict[str, Any]:
         config["seed"],
         on_features=data.features is not None,
     )
-    tracker = factory(config["logger"])()
+    tracker = job.make_tracker()
     if not in_sweep:
         say(_describe_split(data))
 
@@ -180,4 +180,4 @@ def _fit(trainer: Trainer, module: ClassifierModule, data: PhotoDataModule, run:
 def _describe_split(data: PhotoDataModule) -> str:
     counts = ", ".join(f"{len(data.part(split))} {split}" for split in ("train", "val", "test"))
     repeats = f"; {data.repeats} identical files count once" if data.repeats else ""
-    return f"{data.name}: {len(data.classes)} classes; {counts}{repeats}."
+    return f"{data.name}: {len(data.classes)} classes ({some(data.classes)}); {counts}{repeats}."

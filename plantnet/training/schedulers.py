@@ -12,7 +12,7 @@ from torch import Tensor
 from torch.optim import Optimizer
 from torch.optim.lr_scheduler import LRScheduler
 
-from plantnet.errors import require_between, require_choice, require_whole
+from plantnet.errors import require_between, require_choice, require_flag, require_whole
 
 
 class Policy(LRScheduler):
@@ -31,6 +31,7 @@ class Policy(LRScheduler):
     ) -> None:
         require_whole("epochs", epochs, 1)
         require_whole("steps_per_epoch", steps_per_epoch, 1)
+        require_flag("scheduler.per_epoch", per_epoch)
         require_between("scheduler.min_lr", min_lr, 0, math.inf)
         self.epochs = epochs
         self.steps_per_epoch = steps_per_epoch

@@ -15,6 +15,7 @@ def test_a_moved_run_gives_its_own_figures_again(
     moved = shutil.copytree(awkward_photos, tmp_path / "photos")
     plantnet("evaluate", f"run={run}", f"data.root={moved}", f"out={tmp_path / 'again'}")
     assert metrics(tmp_path / "again")["test"] == metrics(run)["test"]
+    assert "add data=folder" in refused("evaluate", f"run={run}", f"data.root={photos}")
     assert "holds a run" in refused("evaluate", f"run={run}", f"out={run}")
     assert snapshot(run) == before
 

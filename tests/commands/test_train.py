@@ -175,6 +175,9 @@ def test_a_loss_that_is_not_finite_gives_no_result(refused, tiny, tmp_path):
         ("data.split=given", "data.split=folds"),
         ("data.split=groups", "group column"),
         ("seed", "KEY=VALUE"),
+        ("data.final=no", "true or false"),
+        ("scheduler.per_epoch=off", "true or false"),
+        ("data.columns.group=plot", "data.labels=FILE"),
     ],
 )
 def test_bad_input_gets_one_line_and_writes_nothing(refused, tiny, tmp_path, override, remedy):

@@ -37,6 +37,15 @@ def test_views_differ_across_samples_and_epochs_but_not_with_workers():
     assert torch.equal(alone, shared) and not torch.equal(alone, reseeded)
 
 
+def test_transforms_toss_their_own_coins():
+    augment = Augment({"main": {"HorizontalFlip": {"p": 0.5}, "VerticalFlip": {"p": 0.5}}})
+    corners = np.arange(4, dtype=np.uint8).reshape(2, 2, 1).repeat(3, 2)
+    assert (
+        np.bincount([augment(corners, seed)[0, 0, 0] for seed in range(400)], minlength=4).min()
+        > 70
+    )
+
+
 def test_fixed_views_repeat_in_every_epoch():
     data = demo(augment=Augment({"itself": {}, **NOISE}, fixed=True), min_epoch=0)
     first, second = (views.unique(dim=0) for views in epochs(data, 2))

@@ -43,6 +43,13 @@ def test_each_format_gives_the_same_picture(tmp_path, suffix):
     assert gap(tmp_path / f"a.{suffix}") < 3
 
 
+def test_a_mistyped_exif_tag_does_no_harm(tmp_path):
+    tags = struct.pack("<HHII", 0x0112, 3, 1, 6) + struct.pack("<HHI4s", 0x011A, 2, 3, b"72")
+    exif = b"Exif\0\0II*\0" + struct.pack("<IH", 8, 2) + tags + bytes(4)
+    UPRIGHT.transpose(STORED_AS[6]).save(tmp_path / "a.jpg", exif=exif, quality=95)
+    assert gap(tmp_path / "a.jpg") < 2
+
+
 def test_deep_grey_is_scaled_not_clipped(tmp_path):
     Image.fromarray(np.full((8, 8), 100 * 257, np.uint16)).save(tmp_path / "a.png")
     assert (read_pixels(tmp_path / "a.png", 4) == 100).all()

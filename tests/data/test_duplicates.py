@@ -38,6 +38,18 @@ def test_photos_from_a_fixed_rig_are_not_copies():
     assert len(copy_pairs(thumbnails)) == 0
 
 
+def test_a_leaf_before_and_after_infection_is_no_label_conflict(tmp_path):
+    before = leaf(0).resize((1000, 1000))
+    after = before.copy()
+    for x in range(400, 620, 70):
+        after.paste((220, 110, 30), (x, x, x + 16, x + 16))
+    for label, photo in (("healthy", before), ("rust", after)):
+        (tmp_path / label).mkdir()
+        photo.save(tmp_path / label / "a.jpg")
+    catalog = build_catalog(list_folder(tmp_path), [], "copies")
+    assert catalog.conflicts.empty and catalog.photos["twin"].nunique() == 1
+
+
 def test_look_alikes_do_not_chain_but_a_long_burst_stays_whole():
     random = np.random.default_rng(0)
     centres = random.normal(size=(20, 1, 256))

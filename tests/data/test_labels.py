@@ -73,5 +73,8 @@ def test_another_encoding_is_named(tmp_path):
 def test_a_name_never_labels_the_wrong_photo(tmp_path):
     with pytest.raises(InputError, match=r"could be a/1\.jpg, b/1\.jpg"):
         read(tmp_path, "path,label\n1.jpg,x\n", ["a/1.jpg", "b/1.jpg"])
-    table, unmatched = read(tmp_path, "path,label\nb/1.jpg,x\n", ["a/1.jpg"])
-    assert (list(table["label"]), unmatched) == ([""], ["b/1.jpg"])
+    text = "path,label\n2023/p/1.jpg,x\n2024/p/2.jpg,y\n"
+    table, unmatched = read(tmp_path, text, ["2024/p/1.jpg", "2024/p/2.jpg", "2025/3.jpg"])
+    assert (list(table["label"]), unmatched) == (["", "y", ""], ["2023/p/1.jpg"])
+    table, unmatched = read(tmp_path, text.replace("2.jpg", "1.jpg"), ["2024/p/1.jpg"])
+    assert (list(table["label"]), unmatched) == (["y"], ["2023/p/1.jpg"])

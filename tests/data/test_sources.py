@@ -3,6 +3,7 @@ import unicodedata
 
 import pytest
 
+from plantnet.csvfile import write_csv
 from plantnet.data.datasets import Folder
 from plantnet.data.sources import list_folder
 from plantnet.errors import InputError
@@ -43,11 +44,41 @@ def test_split_folders_match_classes_by_name(tmp_path):
         Folder(root=tmp_path, size=32, grouping="copies").setup()
 
 
+@pytest.mark.parametrize("layout", ["{split}_set/{label}", "{label}/{split}"])
+def test_other_ways_to_lay_out_a_split(tmp_path, layout):
+    expected = [[label, split] for label in "ab" for split in ("test", "train")]
+    for label, split in expected:
+        write_photos(tmp_path, [layout.format(label=label, split=split)], 1)
+    assert sorted(row[1:] for row in rows(tmp_path)) == expected
+
+
+def test_a_raw_file_counts_only_if_it_has_no_jpeg(tmp_path):
+    write_photos(tmp_path, count=1)
+    for name in ("rust/1-0.NEF", "rust/alone.nef"):
+        (tmp_path / name).write_text(name)
+    assert [p for p in list_folder(tmp_path).photos["path"] if "jpg" not in p] == ["rust/alone.nef"]
+
+
 def test_a_folder_beside_the_splits_is_ambiguous(tmp_path):
     for name in ("train", "test", "extra"):
         write_photos(tmp_path / name, count=1)
     with pytest.raises(InputError, match="extra"):
         list_folder(tmp_path)
+
+
+def test_pinning_names_lost_test_photos_and_never_trains_on_new_ones(tmp_path, capsys):
+    root = tmp_path / "photos"
+    write_photos(root / "train", count=4)
+    write_photos(root / "test", count=2, first=10)
+    first = Folder(root=root, size=32, grouping="copies")
+    first.setup()
+    write_csv(tmp_path / "splits.csv", first.photos)
+    (root / "test/rust/1-10.jpg").unlink()
+    leaf(50).save(root / "test/rust/new.jpg")
+    second = Folder(root=root, size=32, grouping="copies", splits_from=tmp_path)
+    second.setup()
+    assert list(second.left_out) == ["test/rust/new.jpg"]
+    assert "lost 1, now gone or unusable: test/rust/1-10.jpg" in capsys.readouterr().err
 
 
 def test_loose_photos_and_dead_links_are_named(tmp_path):

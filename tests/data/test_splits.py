@@ -102,6 +102,13 @@ def test_adding_and_relabelling_photos_never_moves_a_pinned_test_set(tmp_path, s
     assert straddling(after, "twin") == 0 and len(after) > len(before)
 
 
+def test_pinning_keeps_groups_that_both_train_and_validate(tmp_path):
+    before = split_photos(catalog(0, sites=2), SplitRule(split="groups"))[0]
+    write_csv(tmp_path / "splits.csv", before)
+    after = split_photos(before.assign(split=""), SplitRule(splits_from=str(tmp_path)))[0]
+    assert list(after["split"]) == list(before["split"])
+
+
 def test_a_final_fit_trains_on_the_test_photos():
     usual, final = (split_photos(catalog(0), SplitRule(final=f))[0] for f in (False, True))
     assert list(final["split"]) == list(usual["split"].replace("test", "train"))

@@ -46,6 +46,11 @@ def test_random_weights_are_never_frozen():
     assert all(parameter.requires_grad for parameter in model.parameters())
 
 
+def test_a_size_too_small_for_the_network_gets_a_remedy():
+    with pytest.raises(InputError, match=r"change model\.size"):
+        TimmClassifier(3, "inception_v3", 48, pretrained=False)
+
+
 def test_vgg_has_the_papers_size():
     with torch.device("meta"):
         model = TimmClassifier(5, "vgg19", 32, pretrained=False)
