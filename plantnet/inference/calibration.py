@@ -78,9 +78,11 @@ class CalibratedModel(nn.Module):
 
     @torch.no_grad()
     def calibrate(self, validation: Readout, targets: Tensor) -> None:
-        self.settings["novelty_threshold"] = 1.0
-        distances = self.judge(validation)[1].cpu()
-        self.settings["novelty_threshold"] = max(distances.quantile(FAMILIAR_SHARE).item(), 1e-6)
+        held_out = 1 - (validation.cues @ self.familiar.T).amax(1)
+        # Few validation photos understate the spread, so the training photos have a say too.
+        among_familiar = 1 - (self.familiar @ self.familiar.T).fill_diagonal_(-1).amax(1)
+        limits = [d.cpu().quantile(FAMILIAR_SHARE).item() for d in (held_out, among_familiar)]
+        self.settings["novelty_threshold"] = max(*limits, 1e-6)
         logits = self.network.classify(validation.embeddings).cpu()
         self.settings["temperature"] = _temperature(logits, targets)
 

@@ -1,0 +1,83 @@
+"""Cataloguing, grouping and paging on generated photos in 299 unequal classes."""
+
+import argparse
+import os
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from plantnet.commands.process import prepare_process
+from plantnet.data import embeddings
+from plantnet.data.catalog import build_catalog
+from plantnet.data.decode import in_parallel
+from plantnet.data.duplicates import group_bursts
+from plantnet.data.pixels import pixel_store
+from plantnet.data.sources import list_folder
+from plantnet.data.splits import SplitRule, split_photos
+
+CLASSES = 299
+
+
+def generate(root: Path, count: int) -> None:
+    shares = np.linspace(1, 4, CLASSES)
+    labels = np.random.default_rng(0).choice(CLASSES, count, p=shares / shares.sum())
+    for label in range(CLASSES):
+        (root / str(label)).mkdir(parents=True)
+
+    def draw(number: int) -> None:
+        blobs = np.random.default_rng(number).integers(256, size=(6, 6, 3), dtype=np.uint8)
+        photo = Image.fromarray(blobs).resize((128, 128), Image.Resampling.BILINEAR)
+        photo.save(root / str(labels[number]) / f"{number}.jpg")
+
+    list(in_parallel(draw, range(count)))
+
+
+def own_memory_gb() -> float:
+    """Memory that the system cannot take back, unlike the store's pages. Linux only."""
+    status = dict(line.split(":") for line in Path("/proc/self/status").read_text().splitlines())
+    return int(status["RssAnon"].split()[0]) / 1e6
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("photos", type=int)
+    count = parser.parse_args().photos
+    prepare_process()
+    with tempfile.TemporaryDirectory() as work:
+        os.environ["PLANTNET_CACHE"] = f"{work}/cache"
+        generate(Path(work, "photos"), count)
+        last = time.process_time()
+
+        def done(step: str) -> None:
+            nonlocal last
+            print(
+                f"{step}: {time.process_time() - last:.1f} core-seconds, {own_memory_gb():.2f} GB"
+            )
+            last = time.process_time()
+
+        listing = list_folder(Path(work, "photos"))
+        done("list and hash")
+        build_catalog(listing, [embeddings.SIZE], "identical")
+        done("decode and store")
+        photos = build_catalog(listing, [embeddings.SIZE], "copies").photos
+        done("find copies")
+        # Computing embeddings is one forward pass a photo; it is the search that could grow faster.
+        random = np.random.default_rng(0)
+        vectors = random.standard_normal((count, 1280), np.float32)
+        vectors += random.standard_normal((CLASSES, 1280), np.float32)[photos["label"].astype(int)]
+        last = time.process_time()
+        group_bursts(vectors, np.arange(count))
+        del vectors
+        done("search for bursts, in generated embeddings")
+        split_photos(photos, SplitRule(folds=5, val_fraction=0.1))
+        done("split")
+        rows = pixel_store(embeddings.SIZE).rows(photos["sha256"])
+        read = sum(rows[b].nbytes for b in np.array_split(random.permutation(count), count // 32))
+        done(f"read {read / 1e9:.1f} GB in shuffled batches")
+
+
+if __name__ == "__main__":
+    main()
