@@ -19,7 +19,10 @@ from plantnet.files import new_folder
 def main(arguments: list[str]) -> None:
     arguments = [argument for argument in arguments if argument not in ("out=", "out=null")]
     if not any(argument.startswith("out=") for argument in arguments):
-        arguments = [f"out={new_folder('sweep' if is_multirun(arguments) else 'run')}", *arguments]
+        out = new_folder("sweep" if is_multirun(arguments) else "run")
+        # Hydra takes its overrides in one unbroken row.
+        overrides = (i for i, text in enumerate(arguments) if "=" in text and text[0] != "-")
+        arguments.insert(next(overrides, len(arguments)), f"out={out}")
     try:
         run_hydra(task, "train", arguments)
     except KeyboardInterrupt:

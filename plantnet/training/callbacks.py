@@ -1,5 +1,6 @@
 """What happens around the training loop: checkpoints, history and the progress bar."""
 
+import logging
 from collections.abc import Callable
 from typing import Any
 
@@ -38,6 +39,12 @@ class ShowProgress(Callback):
 
     def __init__(self, lines: bool) -> None:
         self.lines = lines
+        self.muted_up_to = logging.root.manager.disable
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A process started for another device is as quiet as its parent."""
+        self.__dict__.update(state)
+        logging.disable(self.muted_up_to)
 
     def on_train_start(self, trainer: Trainer, module: Any) -> None:
         self.bar = progress_bar()

@@ -83,7 +83,7 @@ class WandbTracker(Tracker):
 
     def log_epoch(self, row: dict[str, float]) -> None:
         names = [key.replace("train_", "train/").replace("val_", "val/") for key in row]
-        self._run.log(dict(zip(names, row.values(), strict=True)), step=int(row["epoch"]))
+        self._run.log(dict(zip(names, row.values(), strict=True)))
 
     def log_result(
         self, metrics: dict[str, Any], mistakes: Sequence[tuple[np.ndarray, str]]

@@ -2,6 +2,7 @@ import itertools
 import re
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -60,6 +61,14 @@ def test_every_pipeline_keeps_the_size_and_follows_its_seed(name, size):
     views = [augment(pixels, seed) for seed in range(30)]
     assert {(view.shape, view.dtype) for view in views} == {(pixels.shape, pixels.dtype)}
     assert all(np.array_equal(augment(pixels, seed), view) for seed, view in enumerate(views))
+
+
+def test_a_users_own_yaml_joins_the_choices(plantnet, tiny, tmp_path):
+    (tmp_path / "scheduler").mkdir()
+    (tmp_path / "scheduler/mine.yaml").write_text("defaults: [step]\nname: mine\ndrop: 0.1\n")
+    printed = plantnet("train", "--config-dir", tmp_path, *tiny, "scheduler=mine").out
+    report = Path(re.search("Report: (.*)", printed)[1])
+    assert "with scheduler mine" in report.read_text("utf-8")
 
 
 def test_help_imports_nothing_heavy():

@@ -100,8 +100,8 @@ def test_launchers_give_the_same_figures(tiny, sweep, tmp_path, empty_cache, lau
 
 
 def test_two_jobs_on_two_processes_each_give_two_whole_results(tiny, sweep, tmp_path):
-    finish(start(*GRID, *tiny, "scheduler=step", "trainer.devices=2", f"out={tmp_path}"))
-    assert len(finished(tmp_path)) == 2
+    _, said = finish(start(*GRID, *tiny, "scheduler=step", "trainer.devices=2", f"out={tmp_path}"))
+    assert len(finished(tmp_path)) == 2 and "distributed" not in said
     for job in finished(tmp_path):
         assert len(read_csv(job / "predictions.csv")) == 9
         together, alone = (
