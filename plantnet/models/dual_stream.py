@@ -97,7 +97,8 @@ class DualStreamNet(Classifier):
         if not isinstance(getattr(body, "attention", None), SoftAttention):
             return None
         features = body[:-3](self.normalize(pixels))
-        return body.attention.maps(body.attention.enter(features)).sum(1)
+        # With its scale, which can turn negative: the maps then mark what to ignore.
+        return body.attention.a * body.attention.maps(body.attention.enter(features)).sum(1)
 
 
 Stage = tuple[int, int, int]  # channels in, channels out, dilation

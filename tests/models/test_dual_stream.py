@@ -68,6 +68,13 @@ def test_each_variant_takes_any_size(name, size):
     assert (model.attention_map(pixels) is not None) == (name == "dual_stream")
 
 
+def test_the_map_shows_the_weight_given_even_with_a_negative_scale():
+    model, pixels = DualStreamNet(3, size=64).eval(), torch.randint(256, (1, 64, 64, 3))
+    boosted = model.attention_map(pixels)
+    model.body.attention.a.data.neg_()
+    assert model.attention_map(pixels).argmin() == boosted.argmax()
+
+
 def test_both_streams_can_sit_on_a_partly_frozen_trunk(tiny_weights):
     options = {"trunk": "test_efficientnet", "pretrained": str(tiny_weights), "freeze": 2}
     model = DualStreamNet(3, size=64, widths=[16], dilations=[1], **options)
