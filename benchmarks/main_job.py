@@ -3,6 +3,7 @@
 import argparse
 import json
 import re
+import shutil
 import tempfile
 from pathlib import Path
 
@@ -52,11 +53,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--folds", type=int, default=3)
     parser.add_argument("--timm", type=Path, help="a checkout of timm's repository")
+    parser.add_argument("--keep", type=Path, help="a folder to copy our runs into")
     arguments = parser.parse_args()
     rows = []
     for fold in range(arguments.folds):
         with tempfile.TemporaryDirectory() as work:
             rows.append({"tool": "plantnet", "fold": fold, **ours(fold, Path(work))})
+            if arguments.keep:
+                shutil.copytree(Path(work, "run"), arguments.keep / f"fold{fold}")
             if arguments.timm:
                 rows.append({"tool": "timm", "fold": fold, **timm(arguments.timm, Path(work))})
     table = pd.DataFrame(rows)

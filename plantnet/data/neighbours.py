@@ -39,7 +39,10 @@ def _cells(points: torch.Tensor) -> list[torch.Tensor]:
     for _ in range(3):
         owner = _nearest(points, centres, 1)[:, 0]
         counts = torch.bincount(owner, minlength=len(centres)).clamp(min=1)
-        centres = torch.zeros_like(centres).index_add_(0, owner, points) / counts[:, None]
+        directions = torch.zeros_like(centres).index_add_(0, owner, points)
+        # A plain mean shrinks towards the origin, where it is near everything and its cell swells.
+        lengths = torch.zeros(len(centres)).index_add_(0, owner, points.norm(dim=1)) / counts
+        centres = torch.nn.functional.normalize(directions) * lengths[:, None]
     cells = _nearest(points, centres, CELLS_PER_VECTOR).flatten()
     members = torch.argsort(cells, stable=True) // CELLS_PER_VECTOR
     return list(members.split(torch.bincount(cells).tolist()))

@@ -1,6 +1,7 @@
 import shutil
 
 import numpy as np
+import torch
 from PIL import Image, ImageEnhance
 
 from plantnet.data import neighbours
@@ -70,6 +71,14 @@ def test_the_search_for_large_sets_finds_what_the_exact_one_does(monkeypatch):
     found = set(map(tuple, neighbours.close_pairs(vectors, 4)[0]))
     assert len(exact) == 3000
     assert found <= exact and len(found) >= 0.99 * len(exact)
+
+
+def test_no_cell_swells_when_classes_outnumber_cells():
+    torch.manual_seed(0)
+    classes = torch.randn(60, 256)[torch.randint(60, (20_000,))]
+    points = torch.nn.functional.normalize(classes + torch.randn(20_000, 256))
+    sizes = [len(cell) for cell in neighbours._cells(points)]
+    assert max(sizes) < 2.5 * np.mean(sizes)
 
 
 def test_conflicts_and_broken_files_are_named_and_identical_files_count_once(tmp_path, capsys):
