@@ -41,7 +41,7 @@ def main() -> None:
     print(f"uncertain: {results['uncertain'].mean():.1%} of {len(results)} test photos")
     print(f"uncertain: {strangers['uncertain'].mean():.1%} of {len(strangers)} strangers")
 
-    pixels = np.stack([read_pixels(path, predictor.model.size) for path in paths])
+    pixels = np.stack([read_pixels(path, predictor.size) for path in paths])
     answers = {"predict": (results["label"].to_numpy(), results["confidence"].to_numpy())}
     for options in ((), ("--int8",)):
         probabilities, megabytes = exported(run, pixels, *options)

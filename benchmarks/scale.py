@@ -7,32 +7,17 @@ import time
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
+from photos import generate
 
 from plantnet.commands.process import prepare_process
 from plantnet.data import embeddings
 from plantnet.data.catalog import build_catalog
-from plantnet.data.decode import in_parallel
 from plantnet.data.duplicates import group_bursts
 from plantnet.data.pixels import pixel_store
 from plantnet.data.sources import list_folder
 from plantnet.data.splits import SplitRule, split_photos
 
 CLASSES = 299
-
-
-def generate(root: Path, count: int) -> None:
-    shares = np.linspace(1, 4, CLASSES)
-    labels = np.random.default_rng(0).choice(CLASSES, count, p=shares / shares.sum())
-    for label in range(CLASSES):
-        (root / str(label)).mkdir(parents=True)
-
-    def draw(number: int) -> None:
-        blobs = np.random.default_rng(number).integers(256, size=(6, 6, 3), dtype=np.uint8)
-        photo = Image.fromarray(blobs).resize((128, 128), Image.Resampling.BILINEAR)
-        photo.save(root / str(labels[number]) / f"{number}.jpg")
-
-    list(in_parallel(draw, range(count)))
 
 
 def own_memory_gb() -> float:
@@ -48,7 +33,7 @@ def main() -> None:
     prepare_process()
     with tempfile.TemporaryDirectory() as work:
         os.environ["PLANTNET_CACHE"] = f"{work}/cache"
-        generate(Path(work, "photos"), count)
+        generate(Path(work, "photos"), count, np.linspace(1, 4, CLASSES), (128, 128))
         last = time.process_time()
 
         def done(step: str) -> None:

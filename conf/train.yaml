@@ -23,6 +23,8 @@ fit:
   average_weights: true
   keep: last
   patience: null
+  views: 1
+  grow_from: 1
 
 hydra:
   sweeper:

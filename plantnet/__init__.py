@@ -11,7 +11,7 @@ __all__ = ["InputError", "Predictor"]
 
 
 def __getattr__(name: str) -> Any:
-    """Imports torch only for whoever asks for the Predictor."""
+    """Imports the libraries only for whoever asks for the Predictor."""
     if name != "Predictor":
         raise AttributeError(f"module 'plantnet' has no attribute {name!r}")
     from plantnet.inference.predictor import Predictor

@@ -80,6 +80,7 @@ def _parser() -> argparse.ArgumentParser:
     predict.add_argument("paths", type=Path, nargs="+", metavar="PATH", help="photos or folders")
     predict.add_argument("--csv", type=Path, metavar="FILE", help="write a table")
     predict.add_argument("--explain", type=Path, metavar="DIR", help="write heat maps")
+    predict.add_argument("--device", help="cuda or mps, for a large model")
 
     export.add_argument("--out", type=Path, default=Path("model.onnx"), metavar="FILE")
     export.add_argument("--int8", action="store_true", help="store weights in 8 bits")

@@ -2,23 +2,24 @@
 # Our settings for training from scratch; experiment=dual_stream has the paper's.
 defaults:
   - override /scheduler: cosine
+  - override /optimizer: muon
   - override /augment: strong
 
 model:
   _target_: plantnet.models.dual_stream.DualStreamNet
   name: dual_stream
-  size: 96
+  size: 128
   widths: [32, 96, 192]
   dilations: [1, 2, 1]
   dense: 512
-  dropout: 0.3
+  dropout: 0.1
   trunk: null  # a timm model in place of the paper's stem; the next two keys apply to it alone
   pretrained: true
   freeze: auto
 
 scheduler:
-  base_lr: 0.003
-optimizer:
-  weight_decay: 0.05
+  base_lr: 0.01
+fit:
+  grow_from: 0.5
 trainer:
-  max_epochs: 70
+  max_epochs: 36

@@ -1,5 +1,10 @@
+# @package _global_
 defaults:
-  - timm
+  - timm@model
 
-name: mobilenetv2_100.ra_in1k
-freeze: 5
+model:
+  name: mobilenetv2_100.ra_in1k
+  freeze: 5
+  size: 160
+fit:
+  grow_from: 0.6

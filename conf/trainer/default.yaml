@@ -1,4 +1,4 @@
-max_epochs: 8
+max_epochs: 9
 accelerator: auto
 devices: 1
 precision: auto

@@ -4,17 +4,17 @@ from argparse import Namespace
 
 from plantnet.console import results
 from plantnet.errors import InputError, require_extra
+from plantnet.runs.choice import runs_at
 
 
 def main(arguments: Namespace) -> None:
-    require_extra("export", "onnx", "onnxruntime", "onnxscript")
+    require_extra("export", "onnxscript")
     if arguments.out.suffix.lower() != ".onnx":
         raise InputError(f"{arguments.out} does not end in .onnx; use --out model.onnx.")
-    from plantnet.inference.ensemble import Ensemble
     from plantnet.inference.export import export
 
-    model = Ensemble(arguments.run, arguments.method)
-    checks = export(model, arguments.out, arguments.int8, arguments.photos)
+    runs = runs_at(arguments.run, arguments.method)
+    checks = export(runs, arguments.out, arguments.int8, arguments.photos)
     results.print(f"Wrote {arguments.out} ({arguments.out.stat().st_size / 1e6:.1f} MB).")
     results.print(
         f"In float32, its probabilities are within {checks['largest_difference']:.1g} of PyTorch's."

@@ -20,8 +20,8 @@ COLUMNS = ["path", "label", "confidence", "uncertain", "error"]
 def main(arguments: Namespace) -> None:
     _check_outputs(arguments)
     photos = expand_folders(arguments.paths)
-    predictor = Predictor(arguments.run, arguments.method)
-    if predictor.model.synthetic:
+    predictor = Predictor(arguments.run, arguments.method, arguments.device)
+    if predictor.synthetic:
         say("This model was trained on synthetic leaves, not on real plants.")
     results = list(track(predictor.predict_all(photos), "Predicting", len(photos)))
     predictions = [result for result in results if isinstance(result, Prediction)]

@@ -1,5 +1,6 @@
 """Process-wide settings for the commands. The library itself changes none of them."""
 
+import atexit
 import ctypes
 import gc
 import io
@@ -15,6 +16,7 @@ _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 def prepare_process() -> None:
     _keep_freed_memory()
     gc.set_threshold(200_000)  # by default, a quarter of the import time goes on collecting
+    atexit.register(gc.freeze)  # and a second goes on collecting what is about to vanish
     if isinstance(sys.stdout, io.TextIOWrapper):  # not every terminal can show every name
         sys.stdout.reconfigure(errors="backslashreplace")
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")

@@ -3,6 +3,8 @@
 import threading
 from argparse import Namespace
 
+from PIL import Image
+
 from plantnet.console import say
 from plantnet.errors import InputError, require_between, require_extra
 
@@ -13,7 +15,9 @@ def main(arguments: Namespace) -> None:
     from plantnet.inference.predictor import Predictor
     from plantnet.inference.web import build_page, launch
 
-    page = build_page(Predictor(arguments.run, arguments.method))
+    predictor = Predictor(arguments.run, arguments.method)
+    predictor.explain(Image.new("RGB", (1, 1)))  # loads PyTorch before the first visitor waits
+    page = build_page(predictor)
     address = f"{arguments.host}:{arguments.port}"
     try:
         launch(page, arguments.host, arguments.port)

@@ -1,6 +1,5 @@
 """The LightningDataModule that every data set shares. A data set adds only `list_photos`."""
 
-import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -24,6 +23,7 @@ from plantnet.data.catalog import (
     settle_letter_case,
     usable_photos,
 )
+from plantnet.data.decode import cores
 from plantnet.data.features import FeatureStore, view_seed
 from plantnet.data.pixels import pixel_store
 from plantnet.data.sources import Listing
@@ -36,9 +36,14 @@ from plantnet.files import digest
 FEATURE_CHUNK_BYTES = 2**23
 
 
+def loader_processes(on_cuda: bool) -> int:
+    """On a CPU, the cores are better spent on the model."""
+    return min(8, cores() - 1) if on_cuda else 0
+
+
 @dataclass(eq=False, repr=False)
 class PhotoDataModule(LightningDataModule):
-    """The fields are the `data.*` keys, which docs/configuration.md describes."""
+    """The fields are the `data.*` keys, which docs/training.md describes."""
 
     name = "photos"  # no annotation, so that it is not a field
 
@@ -210,9 +215,7 @@ class PhotoDataModule(LightningDataModule):
             batch_bytes = samples.inputs[:1].nbytes * self.batch_size
             requests.batches_per_chunk = max(1, FEATURE_CHUNK_BYTES // batch_bytes)
         on_cuda = self.trainer is not None and self.trainer.strategy.root_device.type == "cuda"
-        workers = self.workers
-        if workers is None:  # on a CPU, the cores are better spent on the model
-            workers = min(8, (os.cpu_count() or 1) - 1) if on_cuda else 0
+        workers = loader_processes(on_cuda) if self.workers is None else self.workers
         workers = workers if samples.augment else 0
         return DataLoader(
             samples,

@@ -3,6 +3,7 @@
 import io
 import os
 import struct
+import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
@@ -90,9 +91,14 @@ def stored_size(path: Photo) -> tuple[int, int]:
         return image.size
 
 
+def cores() -> int:
+    """Those that this process may use, which on a cluster are not all that the node has."""
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
+
 def in_parallel(work: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
     """`map` on threads, as Pillow and hashlib release the GIL. Few results wait at a time."""
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, 16)) as pool:
+    with ThreadPoolExecutor(min(cores(), 16)) as pool:
         ahead: Iterable[R] = ()
         for start in range(0, len(items), 64):
             ready, ahead = ahead, pool.map(work, items[start : start + 64])

@@ -15,6 +15,7 @@ from plantnet.models.classifier import Classifier
 MIN_CONFIDENCE = 0.6
 # The share of validation photos that the novelty threshold lets through.
 FAMILIAR_SHARE = 0.96
+FLIPS = ([2], [1], [1, 2])  # left to right, top to bottom, both
 
 
 class Readout(NamedTuple):
@@ -24,7 +25,8 @@ class Readout(NamedTuple):
     cues: Tensor
 
 
-def read_out(network: Classifier, cue_layer: str, pixels: Tensor) -> Readout:
+def read_out(network: Classifier, cue_layer: str, views: int, pixels: Tensor) -> Readout:
+    """The embedding is the mean over the photo and its first `views - 1` flips."""
     cues, thread = [], threading.get_ident()
 
     def keep(_: nn.Module, __: object, output: Tensor) -> None:
@@ -33,7 +35,9 @@ def read_out(network: Classifier, cue_layer: str, pixels: Tensor) -> Readout:
 
     with network.get_submodule(cue_layer).register_forward_hook(keep):
         embeddings = network.embed(pixels)
-    return Readout(embeddings, cues[-1])
+    for axes in FLIPS[: views - 1]:
+        embeddings = embeddings + network.embed(pixels.flip(axes))
+    return Readout(embeddings / views, cues[-1])
 
 
 def as_cue(features: Tensor) -> Tensor:
@@ -64,6 +68,7 @@ class CalibratedModel(nn.Module):
         temperature: float = 1.0,
         novelty_threshold: float = 1.0,
         min_confidence: float = MIN_CONFIDENCE,
+        views: int = 1,
     ) -> None:
         super().__init__()
         self.network = network
@@ -74,6 +79,7 @@ class CalibratedModel(nn.Module):
             "temperature": temperature,
             "novelty_threshold": novelty_threshold,
             "min_confidence": min_confidence,
+            "views": views,
         }
 
     @torch.no_grad()
@@ -86,13 +92,16 @@ class CalibratedModel(nn.Module):
         logits = self.network.classify(validation.embeddings).cpu()
         self.settings["temperature"] = _temperature(logits, targets)
 
+    def read(self, pixels: Tensor) -> Readout:
+        return read_out(self.network, self.settings["cue_layer"], self.settings["views"], pixels)
+
     def judge(self, readout: Readout) -> tuple[Tensor, Tensor]:
         logits = self.network.classify(readout.embeddings) / self.settings["temperature"]
         nearest = (readout.cues @ self.familiar.T).amax(1)
         return logits.softmax(1), (1 - nearest) / self.settings["novelty_threshold"]
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
-        return self.judge(read_out(self.network, self.settings["cue_layer"], pixels))
+        return self.judge(self.read(pixels))
 
 
 def _temperature(logits: Tensor, targets: Tensor) -> float:

@@ -2,83 +2,45 @@
 
 import json
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import onnx
-import onnxruntime
-import torch
 from onnx import helper, numpy_helper
 
-from plantnet.data.decode import read_pixels
-from plantnet.data.demo import LESIONS, draw_leaf
 from plantnet.data.pixels import pixel_store
-from plantnet.errors import InputError
-from plantnet.files import atomic
+from plantnet.data.store import Rows
+from plantnet.files import write_bytes
 from plantnet.inference.ensemble import Ensemble
+from plantnet.inference.graph import checked_graph
+from plantnet.inference.runtime import Runtime
+from plantnet.runs.folder import RunFolder, read_versioned
 from plantnet.runs.photos import data_of, stored_split
-from plantnet.runs.saved_model import preprocessing
+from plantnet.runs.saved_model import load_model
 
-OUTPUTS = ["probabilities", "novelty", "uncertain"]
-TOLERANCE = 1e-3
 # Depthwise and first layers lose most from rounding, and hold next to none of the bytes.
 FEWEST_INPUTS_TO_ROUND = 64
 
 
 def export(
-    model: Ensemble, out: Path, int8: bool = False, photos: Path | None = None
+    runs: list[RunFolder], out: Path, int8: bool = False, photos: Path | None = None
 ) -> dict[str, float]:
     """Writes the file, and returns what the checks measured."""
+    model = Ensemble(map(load_model, runs))
     # Read first, so that missing photos are found before the slow part.
-    validation = _validation_photos(model, photos) if int8 else None
-    probe = np.stack([read_pixels(draw_leaf(label, 0), model.size) for label in LESIONS])
-    program: Any = torch.onnx.export(
-        model,
-        (torch.from_numpy(probe[:2]),),
-        input_names=["pixels"],
-        output_names=OUTPUTS,
-        dynamic_shapes=({0: torch.export.Dim("photos")},),
-        verbose=False,
-    )
-    proto = program.model_proto
-    for node in proto.graph.node:
-        del node.metadata_props[:]  # stack traces, with paths from this computer
-
-    session = _session(proto)
-    with torch.no_grad():
-        expected = model(torch.from_numpy(probe))[0].numpy()
-    got = np.concatenate([_run(session, probe[:1]), _run(session, probe[1:])])
-    checks = {"largest_difference": float(np.abs(got - expected).max())}
-    if not checks["largest_difference"] <= TOLERANCE:
-        raise InputError(
-            f"The exported model differs from PyTorch by {checks['largest_difference']:.2g}, so "
-            f"{out} was not written; update torch, onnxscript and onnxruntime."
-        )
+    validation = _validation_photos(model, runs[0], photos) if int8 else None
+    proto, difference = checked_graph(model)
+    checks = {"largest_difference": difference}
     if validation:
+        exact = Runtime(proto.SerializeToString())
         _round_weights(proto.graph)
-        checks |= _rounding_loss(session, _session(proto), *validation)
+        checks |= _rounding_loss(exact, Runtime(proto.SerializeToString()), *validation)
 
-    metadata = {
-        "classes": model.classes,
-        "preprocessing": preprocessing(model.members[0].network),
-        "calibration": [member.settings for member in model.members],
-        "synthetic": model.synthetic,
-        "checks": checks,
-    }
+    description = read_versioned(runs[0].description)
+    metadata = {key: description[key] for key in ("classes", "preprocessing", "synthetic")}
+    metadata |= {"calibration": [member.settings for member in model.members], "checks": checks}
     helper.set_model_props(proto, {key: json.dumps(value) for key, value in metadata.items()})
-    with atomic(out) as scratch:
-        scratch.write_bytes(proto.SerializeToString())
+    write_bytes(out, proto.SerializeToString())
     return checks
-
-
-def _session(proto: onnx.ModelProto) -> Any:
-    return onnxruntime.InferenceSession(
-        proto.SerializeToString(), providers=["CPUExecutionProvider"]
-    )
-
-
-def _run(session: Any, pixels: np.ndarray) -> np.ndarray:
-    return session.run(OUTPUTS[:1], {"pixels": pixels})[0]
 
 
 def _round_weights(graph: onnx.GraphProto) -> None:
@@ -99,17 +61,20 @@ def _round_weights(graph: onnx.GraphProto) -> None:
         graph.node.insert(0, cast)
 
 
-def _validation_photos(model: Ensemble, root: Path | None) -> tuple[Any, np.ndarray]:
-    run = model.runs[0]
+def _validation_photos(
+    model: Ensemble, run: RunFolder, root: Path | None
+) -> tuple[Rows, np.ndarray]:
     photos = stored_split(run, "val", data_of(run, root), model.size)
     targets = np.array([model.classes.index(label) for label in photos["label"]])
     return pixel_store(model.size).rows(photos["sha256"]), targets
 
 
-def _rounding_loss(exact: Any, rounded: Any, rows: Any, targets: np.ndarray) -> dict[str, float]:
+def _rounding_loss(
+    exact: Runtime, rounded: Runtime, rows: Rows, targets: np.ndarray
+) -> dict[str, float]:
     before, after = (
-        np.concatenate([_run(session, batch) for batch in rows.batches(32)]).argmax(1)
-        for session in (exact, rounded)
+        np.concatenate([runtime.run(batch)[0] for batch in rows.batches(32)]).argmax(1)
+        for runtime in (exact, rounded)
     )
     return {
         "validation_photos": len(targets),

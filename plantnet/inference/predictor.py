@@ -3,19 +3,23 @@
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
-import torch
 from PIL import Image
 
 from plantnet.data.decode import Photo, UnreadablePhoto, in_parallel, open_upright, read_pixels
 from plantnet.data.folders import find_photos
 from plantnet.errors import InputError
-from plantnet.inference.ensemble import Ensemble
-from plantnet.inference.explain import heat_map, overlay
-from plantnet.models.speed import best_accelerator
+from plantnet.inference.runtime import Runtime
+from plantnet.runs.choice import runs_at
+from plantnet.runs.folder import read_versioned
+
+if TYPE_CHECKING:
+    from plantnet.inference.ensemble import Ensemble
 
 BATCH = 32
 HEAT_MAP_SIDE = 768
@@ -37,20 +41,39 @@ class Failure:
 
 
 class Predictor:
-    """`run` is a run folder, or a sweep, whose folds are averaged; `method` picks among several."""
+    """`run` is a run folder, or a sweep, whose folds are averaged; `method` picks among several.
+
+    A run's own ONNX graph serves where it has one, unless `device` names a GPU. PyTorch is
+    imported only for the rest, and for heat maps.
+    """
 
     def __init__(
         self, run: str | os.PathLike[str], method: str | None = None, device: str | None = None
     ) -> None:
-        self.device = torch.device(device or best_accelerator())
-        self.model = Ensemble(Path(run).expanduser(), method).to(self.device)
-        self.classes = self.model.classes
+        self._runs = runs_at(Path(run).expanduser(), method)
+        self._device = device
+        first, *others = self._runs
+        first.require_finished()
+        description = read_versioned(first.description)
+        self.classes: list[str] = description["classes"]
+        self.size: int = description["preprocessing"]["size"]
+        self.synthetic: bool = description["synthetic"]
+        has_graph = device in (None, "cpu") and not others and first.graph.exists()
+        self._engine = self._load_graph(threads=0) if has_graph else self.model
+
+    @cached_property
+    def model(self) -> "Ensemble":
+        from plantnet.inference.ensemble import Ensemble
+        from plantnet.models.speed import usable_device
+        from plantnet.runs.saved_model import load_model
+
+        return Ensemble(map(load_model, self._runs)).to(usable_device(self._device))
 
     def predict(self, photo: Photo) -> Prediction:
         """Raises InputError if the photo cannot be read."""
         if isinstance(photo, str | os.PathLike) and os.path.isdir(photo):
             raise InputError(f"{photo} is a folder; use predict_all.")
-        (result,) = self._judge([photo], [self._read(photo)])
+        (result,) = self._judge(self._engine, [photo], [self._read(photo)])
         if isinstance(result, Failure):
             raise InputError(f"{result.path or 'The image'}: {result.error}.")
         return result
@@ -58,37 +81,51 @@ class Predictor:
     def predict_all(self, photos: Photo | Iterable[Photo]) -> Iterator[Prediction | Failure]:
         """One result for each photo, in order. A folder stands for the photos under it."""
         listed = expand_folders(photos)
+        if isinstance(self._engine, Runtime) and len(listed) > BATCH:
+            # A photo to a thread keeps every core busy, and each photo in its core's cache.
+            engine = self._load_graph(threads=1)
+            yield from in_parallel(lambda p: self._judge(engine, [p], [self._read(p)])[0], listed)
+            return
         pixels = in_parallel(self._read, listed)
         for start in range(0, len(listed), BATCH):
-            yield from self._judge(listed[start : start + BATCH], list(islice(pixels, BATCH)))
+            batch = listed[start : start + BATCH]
+            yield from self._judge(self._engine, batch, list(islice(pixels, BATCH)))
 
     def explain(self, photo: Photo, label: str | None = None) -> Image.Image:
         """The photo under a heat map for `label`, by default the predicted one."""
+        from plantnet.inference.explain import heat_map, overlay
+
         index = self.classes.index(label or self.predict(photo).label)
-        pixels = read_pixels(photo, self.model.size)
+        pixels = read_pixels(photo, self.size)
         heat = np.mean([heat_map(m.network, pixels, index) for m in self.model.members], 0)
         picture = open_upright(photo, HEAT_MAP_SIDE)
         picture.thumbnail((HEAT_MAP_SIDE, HEAT_MAP_SIDE))
         return Image.fromarray(overlay(np.asarray(picture), heat))
+
+    def _load_graph(self, threads: int) -> Runtime:
+        file = self._runs[0].graph
+        graph = file.read_bytes()
+        try:
+            return Runtime(graph, threads)
+        except Exception as error:  # ONNX Runtime's errors have no common base
+            raise InputError(f"{file} is damaged; delete it, or copy the run again.") from error
 
     def _read(self, photo: Photo) -> np.ndarray | str:
         """The pixels, or why there are none."""
         if not isinstance(photo, Photo):
             raise TypeError(f"Expected a path, a PIL image or an array, not {type(photo)}.")
         try:
-            return read_pixels(photo, self.model.size)
+            return read_pixels(photo, self.size)
         except UnreadablePhoto as error:
             return str(error)
 
-    @torch.no_grad()
     def _judge(
-        self, photos: list[Photo], read: list[np.ndarray | str]
+        self, engine: "Runtime | Ensemble", photos: list[Photo], read: list[np.ndarray | str]
     ) -> list[Prediction | Failure]:
         readable = [pixels for pixels in read if not isinstance(pixels, str)]
         verdicts: Iterator[tuple[list[float], bool]] = iter(())
         if readable:
-            batch = torch.from_numpy(np.stack(readable)).to(self.device)
-            probabilities, _, uncertain = self.model(batch)
+            probabilities, _, uncertain = engine.run(np.stack(readable))
             verdicts = zip(probabilities.tolist(), uncertain.tolist(), strict=True)
         results: list[Prediction | Failure] = []
         for photo, pixels in zip(photos, read, strict=True):

@@ -31,7 +31,7 @@ def build_page(predictor: Predictor) -> gradio.Blocks:
     kept = (UPLOADS_KEPT_S, UPLOADS_KEPT_S)
     with gradio.Blocks(title="plantnet", analytics_enabled=False, delete_cache=kept) as page:
         gradio.Markdown("# plantnet\nDrop a photo, or take one.")
-        if predictor.model.synthetic:
+        if predictor.synthetic:
             gradio.Markdown("**This model was trained on synthetic leaves, not on real plants.**")
         with gradio.Row():
             photo: Any = gradio.Image(label="Photo", sources=["upload", "webcam"], height=360)

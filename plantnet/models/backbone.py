@@ -9,6 +9,7 @@ from torch import nn
 
 from plantnet.errors import InputError, require_whole
 from plantnet.models.classifier import Classifier, Normalize
+from plantnet.models.depthwise import speed_up_depthwise
 
 Freeze = int | str
 AUTO_FROZEN_SHARE = 2 / 3
@@ -52,7 +53,7 @@ def create_network(
         config = timm.get_pretrained_cfg(name)
         if config is not None and config.fixed_input_size:
             options["img_size"] = size
-        return timm.create_model(name, **options)
+        network = timm.create_model(name, **options)
     except Exception as error:  # the hub's HTTP clients raise errors with no common base
         if not pretrained:
             raise
@@ -61,6 +62,8 @@ def create_network(
             f"Could not get the weights of {name} ({str(error).splitlines()[0][:80]}); "
             f"check the name and the connection to huggingface.co, {remedy}."
         ) from error
+    speed_up_depthwise(network)
+    return network
 
 
 def normalization(network: Any) -> Normalize:

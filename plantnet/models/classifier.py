@@ -25,7 +25,10 @@ class Normalize(nn.Module):
         self.register_buffer("std", torch.tensor(std) * 255)
 
     def forward(self, pixels: Tensor) -> Tensor:
-        return ((pixels.float() - self.mean) / self.std).permute(0, 3, 1, 2)
+        # Row by row, as a last axis of 3 is too short for a CPU's vector instructions.
+        width = int(pixels.shape[2])
+        rows = (pixels.flatten(2).float() - self.mean.repeat(width)) / self.std.repeat(width)
+        return rows.reshape(-1, int(pixels.shape[1]), width, 3).permute(0, 3, 1, 2)
 
 
 class Classifier(nn.Module):

@@ -8,6 +8,7 @@ from typing import cast
 import torch
 from torch import fx, nn
 
+from plantnet.errors import InputError
 from plantnet.models.classifier import Classifier, trainability
 
 
@@ -15,6 +16,14 @@ def best_accelerator() -> str:
     if torch.cuda.is_available():
         return "cuda"
     return "mps" if torch.backends.mps.is_available() else "cpu"
+
+
+def usable_device(name: str | None) -> torch.device:
+    """The device of that name, or else the best one."""
+    try:
+        return torch.empty(0, device=name or best_accelerator()).device
+    except (RuntimeError, AssertionError, ImportError):
+        raise InputError(f"There is no device {name} here; use {best_accelerator()}.") from None
 
 
 @torch.no_grad()

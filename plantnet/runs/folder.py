@@ -28,6 +28,7 @@ class RunFolder:
         self.predictions = path / "predictions.csv"
         self.weights = path / "model.safetensors"
         self.description = path / "model.json"
+        self.graph = path / "predictor.onnx"
         self.seen = path / "seen.safetensors"
         self.checkpoint = path / "checkpoints" / "last.ckpt"
         self.report = path / "report.html"

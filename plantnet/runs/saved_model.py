@@ -9,15 +9,14 @@ from safetensors.torch import load_file, save
 
 from plantnet.data.decode import draft_side
 from plantnet.errors import InputError
-from plantnet.files import atomic, write_json
+from plantnet.files import write_bytes, write_json
 from plantnet.inference.calibration import CalibratedModel
 from plantnet.models.classifier import Classifier
 from plantnet.runs.folder import FORMAT, RunFolder, read_versioned
 
 
 def save_model(run: RunFolder, model: CalibratedModel, synthetic: bool) -> None:
-    with atomic(run.weights) as scratch:
-        scratch.write_bytes(save({k: v.contiguous() for k, v in model.state_dict().items()}))
+    write_bytes(run.weights, save({k: v.contiguous() for k, v in model.state_dict().items()}))
     network = model.network
     description = {
         "format": FORMAT,
@@ -25,13 +24,13 @@ def save_model(run: RunFolder, model: CalibratedModel, synthetic: bool) -> None:
         "architecture": network.architecture,
         "classes": model.classes,
         "synthetic": synthetic,
-        "preprocessing": preprocessing(network),
+        "preprocessing": _preprocessing(network),
         "calibration": model.settings,
     }
     write_json(run.description, description)
 
 
-def preprocessing(network: Classifier) -> dict[str, Any]:
+def _preprocessing(network: Classifier) -> dict[str, Any]:
     return {
         "size": network.size,
         "jpeg_draft": draft_side(network.size),

@@ -1,6 +1,5 @@
 """Scores a finished run on its own test split, or on another labelled set."""
 
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +13,6 @@ from plantnet.data.datamodule import PhotoDataModule
 from plantnet.data.pixels import pixel_store
 from plantnet.errors import InputError, some
 from plantnet.files import refuse_inside, write_json
-from plantnet.inference.calibration import read_out
 from plantnet.models.speed import best_accelerator, folded
 from plantnet.reports.run_report import write_run_report
 from plantnet.runs.folder import FORMAT, RunFolder
@@ -53,8 +51,8 @@ def evaluate(run_path: Path, data_section: Config, out: Path) -> dict[str, Any]:
     device = torch.device(best_accelerator())
     model.to(device)
     rows = pixel_store(size).rows(photos["sha256"])
-    read = partial(read_out, folded(model.network), model.settings["cue_layer"])
-    predictions = predict_table(model, photos, read_rows(read, rows, device))
+    model.network = folded(model.network)
+    predictions = predict_table(model, photos, read_rows(model.read, rows, device))
 
     write_csv(result.left_out, pd.DataFrame(sorted(reasons.items()), columns=["path", "reason"]))
     metrics = {

@@ -3,6 +3,7 @@
 import inspect
 import math
 from collections.abc import Callable, Collection
+from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,7 @@ from plantnet.errors import InputError, require_between, require_choice, require
 from plantnet.files import digest, file_sha256, refuse_inside
 from plantnet.runs.folder import RunFolder
 from plantnet.runs.identity import Identity, make_identity
-from plantnet.training.module import FitOptions
+from plantnet.training.options import FitOptions
 
 Config = dict[str, Any]
 
@@ -53,11 +54,14 @@ class Job:
         _try_rates(config)
         for key in config["trainer"]:
             require_choice("trainer", key, ("max_epochs", "accelerator", "devices", "precision"))
+        augment = factory(config["augment"])()
         self.options: FitOptions = _with_arguments(FitOptions, config["fit"])()
+        if augment.fixed:  # a view that never changes keeps its size too
+            self.options = replace(self.options, grow_from=1.0)
         self.make_tracker = factory(config["logger"])
         self.data: PhotoDataModule = factory(config["data"])(
             size=config["model"]["size"],
-            augment=factory(config["augment"])(),
+            augment=augment,
             fold=config["fold"],
             seed=config["seed"],
         )

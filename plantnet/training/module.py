@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,32 +10,18 @@ from lightning.pytorch import LightningModule
 from torch import Tensor, nn
 from torch.nn import functional
 from torch.optim import Optimizer
+from torchvision.transforms.v2.functional import resize
 
 from plantnet.data.batches import Chunk
-from plantnet.errors import InputError, require_between, require_choice, require_whole
+from plantnet.errors import InputError
 from plantnet.models.classifier import Classifier
 from plantnet.models.speed import folded, split_frozen
 from plantnet.training.metrics import HEADLINE, headline
+from plantnet.training.options import FitOptions
 from plantnet.training.schedulers import Policy
 
 # Step t enters the average with weight t ** 8, so about the last tenth of the steps count.
 AVERAGE_POWER = 8
-
-
-@dataclass(frozen=True)
-class FitOptions:
-    """The `fit.*` keys."""
-
-    label_smoothing: float = 0.1
-    average_weights: bool = True
-    keep: str = "last"
-    patience: int | None = None
-
-    def __post_init__(self) -> None:
-        require_between("fit.label_smoothing", self.label_smoothing, 0, 0.9)
-        require_choice("fit.keep", self.keep, ("last", "best"))
-        if self.patience is not None:
-            require_whole("fit.patience", self.patience, 1)
 
 
 class ClassifierModule(LightningModule):
@@ -100,6 +85,9 @@ class ClassifierModule(LightningModule):
 
     def training_step(self, chunk: Chunk) -> None:
         inputs, targets, sizes = chunk
+        side = self.options.side(self.network.size, self.current_epoch, self.policy.epochs)
+        if side < self.network.size:
+            inputs = resize(inputs.permute(0, 3, 1, 2), [side, side]).permute(0, 2, 3, 1)
         optimizer: Any = self.optimizers()
         outputs = []
         for batch, batch_targets in zip(inputs.split(sizes), targets.split(sizes), strict=True):

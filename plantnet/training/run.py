@@ -13,8 +13,10 @@ from plantnet.csvfile import write_csv
 from plantnet.data.datamodule import PhotoDataModule
 from plantnet.data.features import FeatureStore
 from plantnet.errors import InputError, some
-from plantnet.files import write_json
+from plantnet.files import write_bytes, write_json
 from plantnet.inference.calibration import CalibratedModel
+from plantnet.inference.ensemble import Ensemble
+from plantnet.inference.graph import checked_graph
 from plantnet.models.classifier import Classifier
 from plantnet.models.speed import folded, split_frozen
 from plantnet.reports.run_report import captioned_mistakes, write_run_report
@@ -70,7 +72,7 @@ def train(job: Job, out: Path, in_sweep: bool = False) -> dict[str, Any]:
             _fit(trainer, module, data, run)
             trained = time.perf_counter()
             model, metrics, predictions = calibrate_and_score(
-                network.to(_device(hardware)), data, run
+                network.to(_device(hardware)), data, run, job.options.views
             )
             metrics["hardware"] = {key: hardware[key] for key in ("accelerator", "precision")}
             metrics["timings"] = {
@@ -81,6 +83,8 @@ def train(job: Job, out: Path, in_sweep: bool = False) -> dict[str, Any]:
             save_model(run, model.cpu(), synthetic=data.name.startswith("synthetic"))
             seen.save(run)
             write_run_report(run, metrics, predictions, model)
+            if not in_sweep:  # where it would slow each job, and double its size
+                _save_graph(run, model)
             tracker.log_result(metrics, captioned_mistakes(predictions, data.size))
         write_json(run.metrics, metrics)
     return metrics
@@ -175,6 +179,15 @@ def _fit(trainer: Trainer, module: ClassifierModule, data: PhotoDataModule, run:
         state = run.read_checkpoint()
     write_csv(run.history, pd.DataFrame(state["history"]))
     module.network.load_state_dict(state["chosen"], strict=False)
+
+
+def _save_graph(run: RunFolder, model: CalibratedModel) -> None:
+    try:
+        proto, _ = checked_graph(Ensemble([model]), trace=True)
+    except Exception as error:  # any timm model may have been trained, and that work must be kept
+        say(f"Predictions will use PyTorch, which is slower: {str(error).partition(chr(10))[0]}")
+    else:
+        write_bytes(run.graph, proto.SerializeToString())
 
 
 def _describe_split(data: PhotoDataModule) -> str:

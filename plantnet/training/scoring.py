@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cache, partial
 from importlib.metadata import version
 from typing import Any
 
@@ -14,6 +14,7 @@ from torch import Tensor
 from plantnet.console import track
 from plantnet.csvfile import write_csv
 from plantnet.data.datamodule import PhotoDataModule
+from plantnet.data.pixels import pixel_store
 from plantnet.data.store import Rows
 from plantnet.files import digest
 from plantnet.inference.calibration import CalibratedModel, Readout, as_cue, read_out
@@ -29,25 +30,27 @@ FAMILIAR_PHOTOS = 512
 
 
 def calibrate_and_score(
-    network: Classifier, data: PhotoDataModule, run: RunFolder
+    network: Classifier, data: PhotoDataModule, run: RunFolder, views: int
 ) -> tuple[CalibratedModel, dict[str, Any], pd.DataFrame]:
     """Calibrates on the validation split, and only then reads the test split."""
     trunk, top = split_frozen(network.eval())
     cue_layer = "body" if trunk is None else last_layer(trunk)
-    read: Callable[[Tensor], Readout] = (
-        (lambda features: Readout(top(features), as_cue(features)))
-        if data.features
-        else partial(read_out, folded(network), cue_layer)
-    )
+    device = network.head.weight.device
+    fast = cache(lambda: folded(network))
 
-    def readout(photos: pd.DataFrame) -> Readout:
-        return read_rows(read, data.plain_inputs(photos), network.head.weight.device)
+    def readout(photos: pd.DataFrame, views: int = views) -> Readout:
+        if data.features and views == 1:
+            rows = data.plain_inputs(photos)
+            return read_rows(lambda stored: Readout(top(stored), as_cue(stored)), rows, device)
+        rows = pixel_store(data.size).rows(photos["sha256"])
+        return read_rows(partial(read_out, fast(), cue_layer, views), rows, device)
 
     train, val, test = (data.part(split) for split in ("train", "val", "test"))
     # Classes take turns, so that rare ones are familiar too.
     turns = np.argsort(train.groupby("label").cumcount().to_numpy(), kind="stable")
     familiar = train.iloc[turns[: max(FAMILIAR_PHOTOS, 4 * len(data.classes))]]
-    model = CalibratedModel(network, data.classes, readout(familiar).cues, cue_layer).eval()
+    cues = readout(familiar, views=1).cues
+    model = CalibratedModel(network, data.classes, cues, cue_layer, views=views).eval()
     validation = readout(val)
     model.calibrate(validation, torch.tensor(data.targets(val)))
     predictions = predict_table(model, val, validation)

@@ -7,7 +7,7 @@ import onnxruntime
 import pytest
 
 from plantnet import Predictor
-from plantnet.inference import export
+from plantnet.inference.runtime import Runtime
 from tests.helpers import ROOT, leaf
 
 
@@ -38,7 +38,7 @@ def test_int8_is_small_and_carries_its_measured_loss(plantnet, trained, tmp_path
 
 
 def test_an_export_that_disagrees_is_not_written(refused, trained_dual, tmp_path, monkeypatch):
-    run = export._run
-    monkeypatch.setattr(export, "_run", lambda *arguments: run(*arguments) + 0.01)
+    run = Runtime.run
+    monkeypatch.setattr(Runtime, "run", lambda *arguments: [run(*arguments)[0] + 0.01])
     assert "differs from PyTorch" in refused("export", trained_dual, "--out", tmp_path / "m.onnx")
     assert not list(tmp_path.iterdir())

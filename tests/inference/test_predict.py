@@ -70,6 +70,10 @@ def test_one_bad_file_does_not_stop_the_rest(plantnet, refused, trained, tmp_pat
 def test_a_damaged_or_newer_run_is_named(refused, trained, tmp_path):
     run = shutil.copytree(trained, tmp_path / "run")
     leaf(0).save(tmp_path / "a.jpg")
+    assert "no device gpu" in refused("predict", run, tmp_path / "a.jpg", "--device", "gpu")
+    (run / "predictor.onnx").write_bytes(b"cut")
+    assert "predictor.onnx is damaged" in refused("predict", run, tmp_path / "a.jpg")
+    (run / "predictor.onnx").unlink()
     (run / "model.safetensors").write_bytes(b"cut")
     assert "model.safetensors is missing or damaged" in refused("predict", run, tmp_path / "a.jpg")
     (run / "model.json").write_text('{"format": 99}')

@@ -1,0 +1,69 @@
+"""Every command with its defaults, and the Python API, on generated sets of several shapes."""
+
+import argparse
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+from photos import generate
+from timing import timed
+
+SETS = {  # photos, classes, width and height
+    "50": (50, 5, (320, 240)),
+    "2500": (2500, 5, (320, 240)),
+    "25000": (25_000, 5, (320, 240)),
+    "12mp": (100, 5, (4000, 3000)),
+    "300classes": (3000, 300, (320, 240)),
+}
+API = "import sys, plantnet; list(plantnet.Predictor(sys.argv[1]).predict_all(sys.argv[2]))"
+
+
+def seconds_to_serve(run: Path) -> float:
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = str(free.getsockname()[1])
+    started = time.perf_counter()
+    command = [sys.executable, "-m", "plantnet", "serve", str(run), "--port", port]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
+        ready = any(line.startswith("Open ") for line in server.stderr)
+        seconds = time.perf_counter() - started
+        server.terminate()
+    if not ready:
+        sys.exit("plantnet serve did not start.")
+    return seconds
+
+
+def measure(name: str, work: Path) -> None:
+    count, classes, size = SETS[name]
+    photos, run = work / "photos", work / "run"
+    generate(photos, count, np.ones(classes), size)
+    commands = {
+        "audit": [photos, "--out", work / "audit"],
+        "train": ["data=folder", f"data.root={photos}", f"out={run}"],
+        "evaluate": [f"run={run}", f"out={work / 'evaluation'}"],
+        "report": [run],
+        "predict": [run, photos, "--csv", work / "predictions.csv"],
+        "export": [run, "--out", work / "model.onnx"],
+    }
+    for command, arguments in commands.items():
+        # Each has a cache of its own, which starts empty.
+        timing = timed("-m", "plantnet", command, *arguments, PLANTNET_CACHE=work / f".{command}")
+        print(f"{name} {command}: {timing.seconds:.1f} s, {timing.peak_gb:.1f} GB", flush=True)
+    timing = timed("-c", API, run, photos)
+    print(f"{name} Predictor: {timing.seconds:.1f} s, {timing.peak_gb:.1f} GB")
+    print(f"{name} serve, until ready: {seconds_to_serve(run):.1f} s", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--sets", nargs="+", choices=SETS, default=SETS)
+    for name in parser.parse_args().sets:
+        with tempfile.TemporaryDirectory() as work:
+            measure(name, Path(work))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,3 @@
+_target_: plantnet.training.muon.Muon
+lr: ${scheduler.base_lr}
+weight_decay: 0.2

@@ -1,0 +1,43 @@
+import copy
+
+import pytest
+import torch
+from torch import nn
+
+from plantnet.models.backbone import TimmClassifier
+from plantnet.models.depthwise import StridedDepthwise, speed_up_depthwise
+
+
+@pytest.mark.parametrize("kernel", [3, 5])
+@pytest.mark.parametrize("shape", [(8, 8), (7, 10), (2, 2)])
+def test_output_and_gradients_equal_the_plain_layers(kernel, shape):
+    torch.manual_seed(0)
+    plain = nn.Conv2d(6, 6, kernel, 2, kernel // 2, groups=6, bias=False)
+    fast = copy.deepcopy(plain)
+    speed_up_depthwise(fast)
+    x = torch.randn(3, 6, *shape).to(torch.bfloat16, memory_format=torch.channels_last)
+    x.requires_grad_()
+    with torch.autocast("cpu", torch.bfloat16):
+        outputs = fast(x), plain(x)
+    assert outputs[0].grad_fn.name() != outputs[1].grad_fn.name()
+    incoming = torch.randn_like(outputs[0])
+    got, expected = (
+        (y, *torch.autograd.grad(y, [x, layer.weight], incoming))
+        for y, layer in zip(outputs, (fast, plain), strict=True)
+    )
+    torch.testing.assert_close(got, expected, rtol=0.02, atol=0.02)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [{"padding": 0}, {"dilation": 2}, {"bias": True}, {"groups": 3}, {"padding_mode": "reflect"}],
+)
+def test_other_convolutions_are_left_alone(change):
+    layer = nn.Conv2d(6, 6, 3, 2, **{"padding": 1, "groups": 6, "bias": False} | change)
+    speed_up_depthwise(layer)
+    assert type(layer) is nn.Conv2d
+
+
+def test_mobilenet_has_four():
+    network = TimmClassifier(2, "mobilenetv2_100", 32, pretrained=False)
+    assert sum(isinstance(layer, StridedDepthwise) for layer in network.modules()) == 4
