@@ -22,6 +22,7 @@ from plantnet.training.schedulers import Policy
 
 # Step t enters the average with weight t ** 8, so about the last tenth of the steps count.
 AVERAGE_POWER = 8
+KEPT_BYTES = 2**27
 
 
 class ClassifierModule(LightningModule):
@@ -66,16 +67,14 @@ class ClassifierModule(LightningModule):
             trunk = split_frozen(folded(self.network))[0]
         # In a tuple, so that the layers are not registered a second time.
         self._parts = (nn.Identity() if self.on_features or trunk is None else trunk, top)
+        self._kept: dict[int, Tensor] = {}
         self._learned = {name: t.detach() for name, t in self.network.learned_tensors().items()}
         if self.options.average_weights:
             floats = {name: t for name, t in self._learned.items() if t.is_floating_point()}
             self.average = {n: self.average.get(n, t).to(t, copy=True) for n, t in floats.items()}
 
     def forward(self, inputs: Tensor) -> Tensor:
-        trunk, top = self._parts
-        with torch.no_grad():
-            features = trunk(inputs)
-        return self.network.classify(top(features))
+        return self._from_features(self._features(inputs))
 
     def on_train_epoch_start(self) -> None:
         # Dropout then repeats after a resume, with no random state to save.
@@ -109,8 +108,13 @@ class ClassifierModule(LightningModule):
     def on_validation_start(self) -> None:
         self._swap_in_average()
 
-    def validation_step(self, chunk: Chunk) -> None:
-        self._record("val", self(chunk[0]), chunk[1])
+    def validation_step(self, chunk: Chunk, index: int) -> None:
+        """Validation photos and the trunk never change, so its outputs are kept if they fit."""
+        features = self._kept[index] if index in self._kept else self._features(chunk[0])
+        if features.nbytes * self.trainer.num_val_batches[0] <= KEPT_BYTES:
+            self._kept[index] = features
+        # A copy, as the next layer may work in place.
+        self._record("val", self._from_features(features.clone()), chunk[1])
 
     def on_validation_end(self) -> None:
         self._swap_in_average()
@@ -147,6 +151,13 @@ class ClassifierModule(LightningModule):
 
     def __getstate__(self) -> dict[str, Any]:
         return {k: v for k, v in super().__getstate__().items() if k != "_parts"}
+
+    @torch.no_grad()
+    def _features(self, inputs: Tensor) -> Tensor:
+        return self._parts[0](inputs)
+
+    def _from_features(self, features: Tensor) -> Tensor:
+        return self.network.classify(self._parts[1](features))
 
     def _record(self, split: str, logits: Tensor, targets: Tensor) -> None:
         losses = functional.cross_entropy(logits.float(), targets, reduction="none")

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from torch.utils._python_dispatch import TorchDispatchMode
 
+from plantnet.training import module
 from plantnet.training.module import ClassifierModule
 from plantnet.training.options import FitOptions
 
@@ -54,3 +55,11 @@ def test_a_step_reads_no_value_back_from_the_device(plantnet, tiny, monkeypatch,
     plantnet("train", *tiny, f"optimizer={optimizer}")
     assert "_fused_adamw_" in called
     assert not called & {"_local_scalar_dense", "item", "nonzero", "equal", "masked_select"}
+
+
+def test_kept_validation_features_change_no_figure(plantnet, tiny, tmp_path, monkeypatch):
+    plantnet("train", *tiny, f"out={tmp_path / 'kept'}")
+    monkeypatch.setattr(module, "KEPT_BYTES", 0)
+    plantnet("train", *tiny, f"out={tmp_path / 'plain'}")
+    kept, plain = ((tmp_path / name / "history.csv").read_text() for name in ("kept", "plain"))
+    assert kept == plain
