@@ -23,7 +23,7 @@ fit:
   average_weights: true
   keep: last
   patience: null
-  views: 1
+  flipped_views: false
   grow_from: 1
 
 hydra:

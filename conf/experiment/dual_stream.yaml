@@ -11,4 +11,10 @@ scheduler: {base_lr: 0.0001}
 optimizer: {weight_decay: 0.0001}
 trainer: {max_epochs: 100}
 data: {split: folds, folds: 5, val_fraction: 0.1, batch_size: 32, balance: false, min_epoch: 0}
-fit: {label_smoothing: 0.0, average_weights: false, keep: best, patience: 10, grow_from: 1}
+fit:
+  label_smoothing: 0.0
+  average_weights: false
+  keep: best
+  patience: 10
+  grow_from: 1
+  flipped_views: false

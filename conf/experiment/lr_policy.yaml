@@ -9,4 +9,9 @@ scheduler: {base_lr: 0.003, per_epoch: true}
 optimizer: {weight_decay: 0.001}
 trainer: {max_epochs: 50}
 data: {split: folds, folds: 10, batch_size: 32, balance: false, min_epoch: 0}
-fit: {label_smoothing: 0.0, average_weights: false, keep: last, grow_from: 1}
+fit:
+  label_smoothing: 0.0
+  average_weights: false
+  keep: last
+  grow_from: 1
+  flipped_views: false

@@ -8,7 +8,7 @@ defaults:
 model:
   _target_: plantnet.models.dual_stream.DualStreamNet
   name: dual_stream
-  size: 128
+  size: 160
   widths: [32, 96, 192]
   dilations: [1, 2, 1]
   dense: 512
@@ -20,6 +20,7 @@ model:
 scheduler:
   base_lr: 0.01
 fit:
-  grow_from: 0.5
+  grow_from: 0.4
+  flipped_views: true
 trainer:
-  max_epochs: 36
+  max_epochs: 50

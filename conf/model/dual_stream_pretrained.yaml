@@ -6,6 +6,7 @@ defaults:
   - override /augment: none
 
 model:
+  size: 128
   widths: [128]
   dilations: [1]
   dropout: 0.3

@@ -24,6 +24,12 @@ class Augment:
         self.fixed = fixed
         self._composed = [_compose(pipeline) for pipeline in self.pipelines]
 
+    @property
+    def flipped_views(self) -> int:
+        """How many flips of a photo training shows: 1, 2 with its mirror image, or all 4."""
+        used = {type(t).__name__ for compose in self._composed for t in compose.transforms if t.p}
+        return 1 if "HorizontalFlip" not in used else 4 if "VerticalFlip" in used else 2
+
     def __call__(self, pixels: np.ndarray, seed: int, view: int | None = None) -> np.ndarray:
         compose = self._composed[seed % len(self._composed) if view is None else view]
         # Left alone, Compose would replay one random stream in every worker and epoch. Its own

@@ -108,7 +108,10 @@ def _grids(file: Path) -> dict[str, Grid]:
     try:
         if file.suffix.lower() in WORKBOOKS:
             book = CalamineWorkbook.from_path(file)
-            sheets = {n: book.get_sheet_by_name(n).to_python(False) for n in book.sheet_names}
+            sheets = {
+                name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(False)
+                for name in book.sheet_names
+            }
             return {n: [list(map(_cell, row)) for row in rows] for n, rows in sheets.items()}
         text = file.read_text(encoding="utf-8-sig")
         return {

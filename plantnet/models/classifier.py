@@ -46,17 +46,20 @@ class Classifier(nn.Module):
         self.normalize = normalize
         self.body = body
         self.dropout = nn.Dropout(dropout) if dropout else nn.Identity()
+        self.head = nn.Linear(self.embedding_width(size, "change model.size"), num_classes)
+        self.to(memory_format=torch.channels_last)
+
+    @torch.no_grad()
+    def embedding_width(self, size: int, remedy: str) -> int:
+        """Tries an input of that size, and refuses it if the body does."""
+        training = self.training
         try:
-            with torch.no_grad():
-                width = body.eval()(torch.zeros(1, 3, size, size)).shape[1]
+            return self.eval().body(torch.zeros(1, 3, size, size)).shape[1]
         except (RuntimeError, AssertionError) as error:
             reason = str(error).splitlines()[0]
-            raise InputError(
-                f"The model cannot take {size} px ({reason}); change model.size."
-            ) from error
-        self.head = nn.Linear(width, num_classes)
-        self.to(memory_format=torch.channels_last)
-        self.train()
+            raise InputError(f"The model cannot take {size} px ({reason}); {remedy}.") from error
+        finally:
+            self.train(training)
 
     def embed(self, pixels: Tensor) -> Tensor:
         return self.body(self.normalize(pixels))

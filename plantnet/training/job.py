@@ -58,6 +58,7 @@ class Job:
         self.options: FitOptions = _with_arguments(FitOptions, config["fit"])()
         if augment.fixed:  # a view that never changes keeps its size too
             self.options = replace(self.options, grow_from=1.0)
+        self.views: int = augment.flipped_views if self.options.flipped_views else 1
         self.make_tracker = factory(config["logger"])
         self.data: PhotoDataModule = factory(config["data"])(
             size=config["model"]["size"],

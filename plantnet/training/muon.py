@@ -1,6 +1,6 @@
 """Muon (Jordan et al., 2024), which learns from scratch in far fewer steps than AdamW.
 
-PyTorch's takes no convolutions, and timm's always works in bf16, which most CPUs only emulate.
+PyTorch's takes no convolutions, and timm's always works in bf16, which many CPUs only emulate.
 """
 
 import math

@@ -17,13 +17,12 @@ class FitOptions:
     average_weights: bool = True
     keep: str = "last"
     patience: int | None = None
-    views: int = 1
+    flipped_views: bool = False
     grow_from: float = 1.0
 
     def __post_init__(self) -> None:
         require_between("fit.label_smoothing", self.label_smoothing, 0, 0.9)
         require_choice("fit.keep", self.keep, ("last", "best"))
-        require_choice("fit.views", repr(self.views), ("1", "2", "4"))
         require_between("fit.grow_from", self.grow_from, 0.1, 1)
         if self.patience is not None:
             require_whole("fit.patience", self.patience, 1)

@@ -44,6 +44,9 @@ def train(job: Job, out: Path, in_sweep: bool = False) -> dict[str, Any]:
     config, data = job.config, job.data
     data.setup()
     network, seen = _starting_point(config, data)
+    smallest = job.options.side(network.size, 0, config["trainer"]["max_epochs"])
+    if smallest < network.size:
+        network.embedding_width(smallest, "use fit.grow_from=1")
     hardware = _hardware(config["trainer"], data, network)
     module = ClassifierModule(
         network,
@@ -72,7 +75,7 @@ def train(job: Job, out: Path, in_sweep: bool = False) -> dict[str, Any]:
             _fit(trainer, module, data, run)
             trained = time.perf_counter()
             model, metrics, predictions = calibrate_and_score(
-                network.to(_device(hardware)), data, run, job.options.views
+                network.to(_device(hardware)), data, run, job.views
             )
             metrics["hardware"] = {key: hardware[key] for key in ("accelerator", "precision")}
             metrics["timings"] = {

@@ -54,13 +54,14 @@ def test_a_model_that_cannot_be_traced_still_trains_and_predicts(
     assert predictor.predict(leaf(0)).label in predictor.classes
 
 
-@pytest.mark.parametrize("augment", ["crops", "none"])
-def test_four_views_make_every_flip_of_a_photo_alike(plantnet, tiny, photos, tmp_path, augment):
+@pytest.mark.parametrize(("augment", "views"), [("crops", 4), ("five_views", 2), ("digits", 1)])
+def test_the_flips_seen_in_training_are_averaged(plantnet, tiny, photos, tmp_path, augment, views):
     run = tmp_path / "run"
-    plantnet("train", *tiny, "fit.views=4", f"augment={augment}", f"out={run}")
+    plantnet("train", *tiny, "fit.flipped_views=true", f"augment={augment}", f"out={run}")
     predictor, pixels = Predictor(run), np.asarray(leaf(5).resize((32, 32)))
-    flips = probabilities(predictor.predict_all([pixels, pixels[::-1], pixels[:, ::-1]]))
-    assert np.ptp(flips, axis=0).max() < 1e-5
+    flipped = [pixels, pixels[:, ::-1], pixels[::-1], pixels[::-1, ::-1]]
+    flips = probabilities(predictor.predict_all(flipped))
+    assert list(np.abs(flips - flips[0]).max(1) < 3e-6) == [True] * views + [False] * (4 - views)
     own = read_csv(run / "predictions.csv")
     again = [result.confidence for result in predictor.predict_all(photos / own["path"])]
     assert again == pytest.approx(list(own["confidence"].astype(float)), abs=1e-4)

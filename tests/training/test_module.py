@@ -38,6 +38,11 @@ def test_training_ends_at_full_size(plantnet, tiny, monkeypatch, options, expect
     assert list(dict.fromkeys(sides)) == expected
 
 
+def test_a_model_of_one_fixed_size_is_not_grown(refused, tiny):
+    model = ["model.name=vit_tiny_patch16_224", "model.pretrained=false", "model.size=128"]
+    assert "use fit.grow_from=1" in refused("train", *tiny, *model, "fit.grow_from=0.5")
+
+
 @pytest.mark.parametrize("optimizer", ["adamw", "muon"])
 def test_a_step_reads_no_value_back_from_the_device(plantnet, tiny, monkeypatch, optimizer):
     called, step = set(), ClassifierModule.training_step
