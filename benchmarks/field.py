@@ -5,13 +5,13 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
 import pandas as pd
 from timing import timed
 
 from plantnet import Predictor
 from plantnet.csvfile import read_csv
 from plantnet.data.decode import read_pixels
+from plantnet.inference.runtime import Runtime
 from plantnet.training.metrics import calibration_error
 
 
@@ -19,7 +19,7 @@ def exported(run: Path, pixels: np.ndarray, *options: str) -> tuple[np.ndarray, 
     with tempfile.TemporaryDirectory() as work:
         file = Path(work, "model.onnx")
         timed("-m", "plantnet", "export", run, "--out", file, *options)
-        probabilities = onnxruntime.InferenceSession(file).run(None, {"pixels": pixels})[0]
+        probabilities = Runtime(file.read_bytes()).run(pixels)[0]
         return probabilities, file.stat().st_size / 1e6
 
 

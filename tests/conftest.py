@@ -27,6 +27,7 @@ def sandbox(tmp_path_factory):
             patch.setenv(name, str(home / name))
         for name in ("WANDB_DATA_DIR", "WANDB_CACHE_DIR", "WANDB_CONFIG_DIR"):
             patch.setenv(name, str(home / "wandb"))
+        patch.setenv("ORT_DISABLE_TELEMETRY", "1")
         patch.setenv("WANDB_ERROR_REPORTING", "false")
         patch.setenv("WANDB_BASE_URL", "http://127.0.0.1:9")
         patch.delenv("WANDB_API_KEY", raising=False)

@@ -23,8 +23,8 @@ from plantnet.errors import InputError, require_choice, some
 from plantnet.files import cache_dir, digest, read_json, write_json
 
 ID_LENGTH = 16
-# Raise this whenever duplicates.py would find other groups.
-GROUPING_VERSION = 1
+# Raise this whenever duplicates.py or neighbours.py would find other groups.
+GROUPING_VERSION = 2
 
 
 @dataclass

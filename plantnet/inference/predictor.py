@@ -1,7 +1,9 @@
 """Predictions for paths, folders, PIL images and arrays."""
 
 import os
+import threading
 from collections.abc import Iterable, Iterator
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
@@ -50,8 +52,9 @@ class Predictor:
     def __init__(
         self, run: str | os.PathLike[str], method: str | None = None, device: str | None = None
     ) -> None:
-        self._runs = runs_at(Path(run).expanduser(), method)
+        self._runs = runs_at(Path(run).expanduser().absolute(), method)
         self._device = device
+        self._torch_lock = threading.Lock()  # Grad-CAM's hooks would catch another thread's photo
         first, *others = self._runs
         first.require_finished()
         description = read_versioned(first.description)
@@ -83,7 +86,7 @@ class Predictor:
         listed = expand_folders(photos)
         if isinstance(self._engine, Runtime) and len(listed) > BATCH:
             # A photo to a thread keeps every core busy, and each photo in its core's cache.
-            engine = self._load_graph(threads=1)
+            engine = self._one_thread
             yield from in_parallel(lambda p: self._judge(engine, [p], [self._read(p)])[0], listed)
             return
         pixels = in_parallel(self._read, listed)
@@ -97,10 +100,15 @@ class Predictor:
 
         index = self.classes.index(label or self.predict(photo).label)
         pixels = read_pixels(photo, self.size)
-        heat = np.mean([heat_map(m.network, pixels, index) for m in self.model.members], 0)
+        with self._torch_lock:
+            heat = np.mean([heat_map(m.network, pixels, index) for m in self.model.members], 0)
         picture = open_upright(photo, HEAT_MAP_SIDE)
         picture.thumbnail((HEAT_MAP_SIDE, HEAT_MAP_SIDE))
         return Image.fromarray(overlay(np.asarray(picture), heat))
+
+    @cached_property
+    def _one_thread(self) -> Runtime:
+        return self._load_graph(threads=1)
 
     def _load_graph(self, threads: int) -> Runtime:
         file = self._runs[0].graph
@@ -125,7 +133,8 @@ class Predictor:
         readable = [pixels for pixels in read if not isinstance(pixels, str)]
         verdicts: Iterator[tuple[list[float], bool]] = iter(())
         if readable:
-            probabilities, _, uncertain = engine.run(np.stack(readable))
+            with nullcontext() if isinstance(engine, Runtime) else self._torch_lock:
+                probabilities, _, uncertain = engine.run(np.stack(readable))
             verdicts = zip(probabilities.tolist(), uncertain.tolist(), strict=True)
         results: list[Prediction | Failure] = []
         for photo, pixels in zip(photos, read, strict=True):

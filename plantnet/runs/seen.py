@@ -11,7 +11,7 @@ from safetensors.numpy import load_file, save
 from plantnet.data.duplicates import THUMBNAIL, group_copies
 from plantnet.data.pixels import pixel_store
 from plantnet.errors import InputError
-from plantnet.files import atomic
+from plantnet.files import write_bytes
 from plantnet.runs.folder import RunFolder
 
 
@@ -36,8 +36,7 @@ class SeenPhotos:
             raise InputError(f"{run.seen} is missing or damaged; copy the run again.") from None
 
     def save(self, run: RunFolder) -> None:
-        with atomic(run.seen) as scratch:
-            scratch.write_bytes(save(vars(self)))
+        write_bytes(run.seen, save(vars(self)))
 
     def __add__(self, other: Self) -> Self:
         pairs = zip(vars(self).values(), vars(other).values(), strict=True)

@@ -1,4 +1,4 @@
-"""The edge where config becomes objects. Past here, everything takes plain typed arguments."""
+"""The edge where config becomes objects, which take plain typed arguments."""
 
 import inspect
 import math

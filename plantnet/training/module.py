@@ -84,8 +84,7 @@ class ClassifierModule(LightningModule):
 
     def training_step(self, chunk: Chunk) -> None:
         inputs, targets, sizes = chunk
-        side = self.options.side(self.network.size, self.current_epoch, self.policy.epochs)
-        if side < self.network.size:
+        if (side := self._side) < self.network.size:
             inputs = resize(inputs.permute(0, 3, 1, 2), [side, side]).permute(0, 2, 3, 1)
         optimizer: Any = self.optimizers()
         outputs = []
@@ -133,7 +132,8 @@ class ClassifierModule(LightningModule):
             self.chosen = self._learned | self.average
         elif since_best == 0:
             self.chosen = {name: t.clone() for name, t in (self._learned | self.average).items()}
-        if self.options.patience and since_best >= self.options.patience:
+        grown = self._side == self.network.size
+        if grown and self.options.patience and since_best >= self.options.patience:
             self.trainer.should_stop = True
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
@@ -151,6 +151,10 @@ class ClassifierModule(LightningModule):
 
     def __getstate__(self) -> dict[str, Any]:
         return {k: v for k, v in super().__getstate__().items() if k != "_parts"}
+
+    @property
+    def _side(self) -> int:
+        return self.options.side(self.network.size, self.current_epoch, self.policy.epochs)
 
     @torch.no_grad()
     def _features(self, inputs: Tensor) -> Tensor:

@@ -11,7 +11,7 @@ import torch
 from timm.optim.muon import zeropower_via_newtonschulz
 from torch import Tensor
 
-from plantnet.training.hardware import best_precision
+from plantnet.errors import require_between
 
 MOMENTUM = 0.9
 ITERATIONS = 4
@@ -23,6 +23,7 @@ class Muon(torch.optim.AdamW):
     """Matrices take orthogonalised momentum steps. The rest take AdamW's, with no weight decay."""
 
     def __init__(self, params: Iterable[Tensor], lr: float, weight_decay: float = 0.0) -> None:
+        require_between("optimizer.weight_decay", weight_decay, 0, math.inf)
         super().__init__(params, lr, weight_decay=0.0, fused=True)
         self.decay = weight_decay
         self._step_supports_amp_scaling = False  # so that a step with an fp16 overflow is skipped
@@ -47,8 +48,9 @@ class Muon(torch.optim.AdamW):
             state.update(momentum=torch.zeros_like(weight), step=torch.zeros(()))
         state["momentum"].lerp_(gradient, 1 - MOMENTUM)
         update = gradient.lerp(state["momentum"], MOMENTUM).flatten(1)
-        native = best_precision(weight.device.type) == "bf16-mixed"
-        dtype = torch.bfloat16 if native else torch.float32
+        device = weight.device.type
+        mixed = torch.is_autocast_enabled(device) and torch.get_autocast_dtype(device)
+        dtype = torch.bfloat16 if mixed == torch.bfloat16 else torch.float32
         update = zeropower_via_newtonschulz(update, ITERATIONS, QUINTIC, dtype=dtype)
         size = ADAMW_UPDATE_SIZE * math.sqrt(max(update.shape))
         weight.mul_(1 - lr * self.decay).add_(update.reshape(weight.shape), alpha=-lr * size)

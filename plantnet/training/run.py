@@ -187,8 +187,8 @@ def _fit(trainer: Trainer, module: ClassifierModule, data: PhotoDataModule, run:
 def _save_graph(run: RunFolder, model: CalibratedModel) -> None:
     try:
         proto, _ = checked_graph(Ensemble([model]), trace=True)
-    except Exception as error:  # any timm model may have been trained, and that work must be kept
-        say(f"Predictions will use PyTorch, which is slower: {str(error).partition(chr(10))[0]}")
+    except InputError as error:
+        say(f"Predictions will use PyTorch, which is slower. {str(error).rpartition('; ')[0]}.")
     else:
         write_bytes(run.graph, proto.SerializeToString())
 

@@ -41,7 +41,9 @@ def calibrate_and_score(
     def readout(photos: pd.DataFrame, views: int = views) -> Readout:
         if data.features and views == 1:
             rows = data.plain_inputs(photos)
-            return read_rows(lambda stored: Readout(top(stored), as_cue(stored)), rows, device)
+            return read_rows(
+                lambda stored: Readout(top(stored.clone()), as_cue(stored)), rows, device
+            )
         rows = pixel_store(data.size).rows(photos["sha256"])
         return read_rows(partial(read_out, fast(), cue_layer, views), rows, device)
 

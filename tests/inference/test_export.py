@@ -2,8 +2,9 @@ import json
 import re
 import subprocess
 import sys
+from operator import add
 
-import onnxruntime
+import onnx
 import pytest
 
 from plantnet import Predictor
@@ -31,14 +32,17 @@ def test_the_manuals_example_agrees_with_predict_without_torch(plantnet, tmp_pat
 def test_int8_is_small_and_carries_its_measured_loss(plantnet, trained, tmp_path):
     out = tmp_path / "small.onnx"
     assert "int8 changes" in plantnet("export", trained, "--out", out, "--int8").out
-    metadata = onnxruntime.InferenceSession(out).get_modelmeta().custom_metadata_map
+    metadata = {entry.key: entry.value for entry in onnx.load(out).metadata_props}
     checks = json.loads(metadata["checks"])
     assert checks["changed_labels"] <= 1 < checks["validation_photos"]
     assert out.stat().st_size < 0.45 * (trained / "model.safetensors").stat().st_size
 
 
-def test_an_export_that_disagrees_is_not_written(refused, trained_dual, tmp_path, monkeypatch):
+@pytest.mark.parametrize("shifts", [(0.01, 0, 0), (0, 1e4, 0)])
+def test_an_export_that_disagrees_is_not_written(
+    refused, trained_dual, tmp_path, monkeypatch, shifts
+):
     run = Runtime.run
-    monkeypatch.setattr(Runtime, "run", lambda *arguments: [run(*arguments)[0] + 0.01])
+    monkeypatch.setattr(Runtime, "run", lambda *arguments: list(map(add, run(*arguments), shifts)))
     assert "differs from PyTorch" in refused("export", trained_dual, "--out", tmp_path / "m.onnx")
     assert not list(tmp_path.iterdir())

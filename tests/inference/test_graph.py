@@ -35,6 +35,20 @@ def test_a_runs_graph_gives_pytorchs_answers(request, tmp_path, family, count):
     assert [result.uncertain for result in fast] == [result.uncertain for result in plain]
 
 
+def test_onnx_runtime_starts_with_its_telemetry_off(monkeypatch):
+    monkeypatch.delenv("ORT_DISABLE_TELEMETRY")
+    program = """
+import os, sys
+class Watch:
+    def find_spec(self, name, *_):
+        if name == "onnxruntime":
+            print(os.environ["ORT_DISABLE_TELEMETRY"])
+sys.meta_path.insert(0, Watch())
+from plantnet import Predictor
+"""
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "1\n"
+
+
 def test_predicting_does_not_import_torch(trained, tmp_path):
     leaf(0).save(tmp_path / "a.jpg")
     command = ["-X", "importtime", "-m", "plantnet", "predict", trained, tmp_path / "a.jpg"]
@@ -43,7 +57,7 @@ def test_predicting_does_not_import_torch(trained, tmp_path):
 
 
 def test_a_model_that_cannot_be_traced_still_trains_and_predicts(
-    plantnet, tiny, tmp_path, monkeypatch
+    plantnet, refused, tiny, tmp_path, monkeypatch
 ):
     def unsupported(*_, **__):
         raise RuntimeError("no such operator")
@@ -52,6 +66,7 @@ def test_a_model_that_cannot_be_traced_still_trains_and_predicts(
     assert "no such operator" in plantnet("train", *tiny, f"out={tmp_path}").err
     predictor = Predictor(tmp_path)
     assert predictor.predict(leaf(0)).label in predictor.classes
+    assert "no such operator" in refused("export", tmp_path, "--out", tmp_path / "m.onnx")
 
 
 @pytest.mark.parametrize(("augment", "views"), [("crops", 4), ("five_views", 2), ("digits", 1)])

@@ -22,6 +22,7 @@ def test_photos_grow_to_full_size_for_the_last_third():
     [
         (["trainer.max_epochs=3"], [64, 96, 128]),
         (["trainer.max_epochs=1"], [128]),
+        (["trainer.max_epochs=6", "fit.patience=1", "scheduler.base_lr=0.3"], [64, 96, 128]),
         (["augment=none", "data.store_features=false"], [128]),
     ],
 )

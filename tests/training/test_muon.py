@@ -3,6 +3,7 @@ import copy
 import pytest
 import torch
 
+from plantnet.training import muon
 from plantnet.training.muon import Muon
 
 
@@ -44,3 +45,18 @@ def test_it_goes_on_alike_from_its_saved_state():
             weight.grad = weight.detach().sin()
         optimizer.step()
     assert all(map(torch.equal, first, second))
+
+
+@pytest.mark.parametrize(("precision", "dtype"), [("32", "float32"), ("bf16-mixed", "bfloat16")])
+def test_it_works_in_the_runs_precision(plantnet, tiny, monkeypatch, precision, dtype):
+    seen = set()
+    watched = lambda update, *_, dtype: seen.add(dtype) or update  # noqa: E731
+    monkeypatch.setattr(muon, "zeropower_via_newtonschulz", watched)
+    plantnet("train", *tiny, "optimizer=muon", f"trainer.precision={precision}")
+    assert seen == {getattr(torch, dtype)}
+
+
+def test_a_bad_weight_decay_is_refused(refused, tiny):
+    assert "weight_decay=-1" in refused(
+        "train", *tiny, "optimizer=muon", "optimizer.weight_decay=-1"
+    )
