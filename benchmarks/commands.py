@@ -36,13 +36,13 @@ def seconds_to_serve(run: Path) -> float:
     return seconds
 
 
-def measure(name: str, work: Path) -> None:
+def measure(name: str, overrides: list[str], work: Path) -> None:
     count, classes, size = SETS[name]
     photos, run = work / "photos", work / "run"
     generate(photos, count, np.ones(classes), size)
     commands = {
         "audit": [photos, "--out", work / "audit"],
-        "train": ["data=folder", f"data.root={photos}", f"out={run}"],
+        "train": ["data=folder", f"data.root={photos}", f"out={run}", *overrides],
         "evaluate": [f"run={run}", f"out={work / 'evaluation'}"],
         "report": [run],
         "predict": [run, photos, "--csv", work / "predictions.csv"],
@@ -60,9 +60,11 @@ def measure(name: str, work: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sets", nargs="+", choices=SETS, default=SETS)
-    for name in parser.parse_args().sets:
+    parser.add_argument("--train", nargs="+", default=[], metavar="KEY=VALUE")
+    arguments = parser.parse_args()
+    for name in arguments.sets:
         with tempfile.TemporaryDirectory() as work:
-            measure(name, Path(work))
+            measure(name, arguments.train, Path(work))
 
 
 if __name__ == "__main__":

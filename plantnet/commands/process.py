@@ -15,7 +15,7 @@ _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 def prepare_process() -> None:
     _keep_freed_memory()
-    gc.set_threshold(200_000)  # by default, a quarter of the import time goes on collecting
+    gc.set_threshold(200_000, 100)  # by default, a quarter of the import time goes on collecting
     atexit.register(gc.freeze)  # and a second goes on collecting what is about to vanish
     if isinstance(sys.stdout, io.TextIOWrapper):  # not every terminal can show every name
         sys.stdout.reconfigure(errors="backslashreplace")

@@ -34,6 +34,8 @@ from plantnet.files import digest
 
 # A step on stored features takes less time than Lightning spends on handing over one batch.
 FEATURE_CHUNK_BYTES = 2**23
+# Augmenting is faster in long stretches, between which the model flushes the CPU's caches.
+AUGMENTED_CHUNK_BYTES = 2**25
 
 
 def loader_processes(on_cuda: bool) -> int:
@@ -211,12 +213,13 @@ class PhotoDataModule(LightningDataModule):
 
     def _loader(self, split: str, requests: Requests) -> DataLoader[Chunk]:
         samples = self._samples_of(split)
-        if self.features:
-            batch_bytes = samples.inputs[:1].nbytes * self.batch_size
-            requests.batches_per_chunk = max(1, FEATURE_CHUNK_BYTES // batch_bytes)
         on_cuda = self.trainer is not None and self.trainer.strategy.root_device.type == "cuda"
         workers = loader_processes(on_cuda) if self.workers is None else self.workers
         workers = workers if samples.augment else 0
+        if self.features or (self.trainer and samples.augment and not workers):
+            most = FEATURE_CHUNK_BYTES if self.features else AUGMENTED_CHUNK_BYTES
+            batch_bytes = samples.inputs[:1].nbytes * self.batch_size
+            requests.batches_per_chunk = max(1, most // batch_bytes)
         return DataLoader(
             samples,
             batch_size=None,

@@ -23,7 +23,7 @@ from plantnet.models.speed import folded, last_layer, split_frozen
 from plantnet.runs.folder import FORMAT, RunFolder
 from plantnet.training.metrics import score_split
 
-BATCH = 32
+BATCH = 8  # larger ones are slower on a CPU, as they overflow its cache
 LIBRARIES = ("plantnet", "torch", "lightning", "timm", "albumentations", "pillow")
 # Enough training photos to describe what is familiar, at a small share of one epoch's cost.
 FAMILIAR_PHOTOS = 512
