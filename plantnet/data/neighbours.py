@@ -6,6 +6,7 @@ import torch
 EXACT_UP_TO = 8192
 CELL_SIZE = 512
 CELLS_PER_VECTOR = 4
+MOST_GUESTS = 2048
 # Enough to connect any cluster, and a bound on memory when thousands of photos are alike.
 PAIRS_PER_VECTOR = 16
 BLOCK = 1024
@@ -37,17 +38,31 @@ def _cells(points: torch.Tensor) -> list[torch.Tensor]:
         return [torch.arange(len(points))]
     centres = points[::CELL_SIZE].clone()
     for _ in range(3):
-        owner = _nearest(points, centres, 1)[:, 0]
+        owner = _nearest(points, centres, 1)[1][:, 0]
         counts = torch.bincount(owner, minlength=len(centres)).clamp(min=1)
         directions = torch.zeros_like(centres).index_add_(0, owner, points)
         # A plain mean shrinks towards the origin, where it is near everything and its cell swells.
         lengths = torch.zeros(len(centres)).index_add_(0, owner, points.norm(dim=1)) / counts
         centres = torch.nn.functional.normalize(directions) * lengths[:, None]
-    cells = _nearest(points, centres, CELLS_PER_VECTOR).flatten()
-    members = torch.argsort(cells, stable=True) // CELLS_PER_VECTOR
-    return list(members.split(torch.bincount(cells).tolist()))
+    distances, cells = _nearest(points, centres, CELLS_PER_VECTOR)
+    distances[:, 0] = 0  # so that a cell lists its own vectors first, then its nearest guests
+    order = torch.argsort(distances.flatten(), stable=True)
+    order = order[torch.argsort(cells.flatten()[order], stable=True)]
+    sizes, own = (torch.bincount(c.flatten(), minlength=len(centres)) for c in (cells, cells[:, 0]))
+    members = (order // CELLS_PER_VECTOR).split(sizes.tolist())
+    # A centre that mixes several classes is the second choice of nearly every vector.
+    capped = (cell[: n + MOST_GUESTS] for cell, n in zip(members, own.tolist(), strict=True))
+    result = []
+    for cell in capped:
+        # One that is still large is split again, unless its vectors are too alike to part.
+        splits = 4 * CELL_SIZE * CELLS_PER_VECTOR < len(cell) < 0.75 * len(points)
+        result += [cell[part] for part in _cells(points[cell])] if splits else [cell]
+    return result
 
 
-def _nearest(points: torch.Tensor, centres: torch.Tensor, count: int) -> torch.Tensor:
-    blocks = points.split(BLOCK)
-    return torch.cat([torch.cdist(b, centres).topk(count, largest=False).indices for b in blocks])
+def _nearest(points: torch.Tensor, centres: torch.Tensor, count: int) -> list[torch.Tensor]:
+    """Distances to the nearest centres, and their numbers."""
+    found = [
+        torch.cdist(block, centres).topk(count, largest=False) for block in points.split(BLOCK)
+    ]
+    return [torch.cat(column) for column in zip(*found, strict=True)]

@@ -75,10 +75,12 @@ def test_the_search_for_large_sets_finds_what_the_exact_one_does(monkeypatch):
 
 def test_no_cell_swells_when_classes_outnumber_cells():
     torch.manual_seed(0)
-    classes = torch.randn(60, 256)[torch.randint(60, (20_000,))]
-    points = torch.nn.functional.normalize(classes + torch.randn(20_000, 256))
-    sizes = [len(cell) for cell in neighbours._cells(points)]
-    assert max(sizes) < 2.5 * np.mean(sizes)
+    classes = torch.randn(299, 256)[torch.randint(299, (115_944,))]
+    points = torch.nn.functional.normalize(classes + torch.randn(115_944, 256))
+    cells = neighbours._cells(points)
+    sizes = [len(cell) for cell in cells]
+    assert max(sizes) < 2.5 * neighbours.CELL_SIZE * neighbours.CELLS_PER_VECTOR
+    assert len(torch.cat(cells).unique()) == len(points)
 
 
 def test_conflicts_and_broken_files_are_named_and_identical_files_count_once(tmp_path, capsys):
