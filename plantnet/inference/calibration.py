@@ -14,7 +14,7 @@ from plantnet.models.classifier import Classifier
 # Below this confidence, a photo is doubtful.
 MIN_CONFIDENCE = 0.6
 # The share of validation photos that the novelty threshold lets through.
-FAMILIAR_SHARE = 0.96
+FAMILIAR_SHARE = 0.98
 FLIPS = ([2], [1], [1, 2])  # left to right, top to bottom, both
 
 
