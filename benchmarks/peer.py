@@ -10,7 +10,7 @@ from timing import Timing, timed
 from plantnet.csvfile import read_csv
 from plantnet.data.datamodule import loader_processes
 from plantnet.files import data_dir
-from plantnet.models.speed import best_accelerator
+from plantnet.models.devices import best_accelerator
 from plantnet.training.hardware import best_precision
 
 SUGARCANE = data_dir() / "sugarcane"

@@ -10,7 +10,8 @@ from plantnet.console import track
 from plantnet.data.pixels import DECODER_VERSION, pixel_store
 from plantnet.data.store import Computed, Store, fill
 from plantnet.models.backbone import TimmClassifier
-from plantnet.models.speed import best_accelerator, folded
+from plantnet.models.devices import best_accelerator
+from plantnet.models.fusion import folded
 
 # Fixed, whatever model is trained, so that all models get the same folds.
 MODEL = "mobilenetv2_100.ra_in1k"

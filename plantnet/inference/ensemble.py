@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from plantnet.inference.calibration import CalibratedModel
-from plantnet.models.speed import folded
+from plantnet.models.fusion import folded
 
 
 class Ensemble(nn.Module):

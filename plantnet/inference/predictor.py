@@ -67,7 +67,7 @@ class Predictor:
     @cached_property
     def model(self) -> "Ensemble":
         from plantnet.inference.ensemble import Ensemble
-        from plantnet.models.speed import usable_device
+        from plantnet.models.devices import usable_device
         from plantnet.runs.saved_model import load_model
 
         return Ensemble(map(load_model, self._runs)).to(usable_device(self._device))

@@ -9,7 +9,6 @@ from torch import nn
 
 from plantnet.errors import InputError, require_whole
 from plantnet.models.classifier import Classifier, Normalize
-from plantnet.models.depthwise import speed_up_depthwise
 
 Freeze = int | str
 AUTO_FROZEN_SHARE = 2 / 3
@@ -62,7 +61,6 @@ def create_network(
             f"Could not get the weights of {name} ({str(error).splitlines()[0][:80]}); "
             f"check the name and the connection to huggingface.co, {remedy}."
         ) from error
-    speed_up_depthwise(network)
     return network
 
 

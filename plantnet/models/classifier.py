@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from plantnet.errors import InputError, require_between, require_whole
+from plantnet.models.fast_layers import use_fast_layers
 
 IMAGENET_MEAN = (0.485, 0.456, 0.406)
 IMAGENET_STD = (0.229, 0.224, 0.225)
@@ -45,6 +46,7 @@ class Classifier(nn.Module):
         self.size = size
         self.normalize = normalize
         self.body = body
+        use_fast_layers(body)
         self.dropout = nn.Dropout(dropout) if dropout else nn.Identity()
         self.head = nn.Linear(self.embedding_width(size, "change model.size"), num_classes)
         self.to(memory_format=torch.channels_last)

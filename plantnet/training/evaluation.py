@@ -13,7 +13,8 @@ from plantnet.data.datamodule import PhotoDataModule
 from plantnet.data.pixels import pixel_store
 from plantnet.errors import InputError, some
 from plantnet.files import refuse_inside, write_json
-from plantnet.models.speed import best_accelerator, folded
+from plantnet.models.devices import best_accelerator
+from plantnet.models.fusion import folded
 from plantnet.reports.run_report import write_run_report
 from plantnet.runs.folder import FORMAT, RunFolder
 from plantnet.runs.photos import data_of, stored_split

@@ -9,16 +9,15 @@ import torch
 from lightning.pytorch.plugins.environments import LightningEnvironment
 
 from plantnet.errors import InputError, require_choice, require_whole
-from plantnet.models.speed import best_accelerator
+from plantnet.models.devices import best_accelerator, has_native_bf16
 
 PRECISIONS = ("auto", "32", "32-true", "16-mixed", "bf16-mixed")
 
 
 def best_precision(accelerator: str) -> str:
-    """bf16 only where it is native: emulated, it is far slower than fp32."""
     if accelerator == "cuda":
         return "bf16-mixed" if torch.cuda.get_device_capability()[0] >= 8 else "16-mixed"
-    if accelerator == "cpu" and torch.cpu._is_avx512_bf16_supported():
+    if accelerator == "cpu" and has_native_bf16():
         return "bf16-mixed"
     return "32-true"
 

@@ -15,7 +15,8 @@ from torchvision.transforms.v2.functional import resize
 from plantnet.data.batches import Chunk
 from plantnet.errors import InputError
 from plantnet.models.classifier import Classifier
-from plantnet.models.speed import folded, split_frozen
+from plantnet.models.fusion import folded
+from plantnet.models.trunk import split_frozen
 from plantnet.training.metrics import HEADLINE, headline
 from plantnet.training.options import FitOptions
 from plantnet.training.schedulers import Policy
@@ -64,7 +65,7 @@ class ClassifierModule(LightningModule):
     def on_fit_start(self) -> None:
         trunk, top = split_frozen(self.network)
         if trunk is not None and not self.on_features:
-            trunk = split_frozen(folded(self.network))[0]
+            trunk = split_frozen(folded(self.network, with_activations=True))[0]
         # In a tuple, so that the layers are not registered a second time.
         self._parts = (nn.Identity() if self.on_features or trunk is None else trunk, top)
         self._kept: dict[int, Tensor] = {}

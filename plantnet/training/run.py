@@ -18,7 +18,8 @@ from plantnet.inference.calibration import CalibratedModel
 from plantnet.inference.ensemble import Ensemble
 from plantnet.inference.graph import checked_graph
 from plantnet.models.classifier import Classifier
-from plantnet.models.speed import folded, split_frozen
+from plantnet.models.fusion import folded
+from plantnet.models.trunk import split_frozen
 from plantnet.reports.run_report import captioned_mistakes, write_run_report
 from plantnet.runs.folder import RunFolder
 from plantnet.runs.identity import method_name

@@ -19,7 +19,8 @@ from plantnet.data.store import Rows
 from plantnet.files import digest
 from plantnet.inference.calibration import CalibratedModel, Readout, as_cue, read_out
 from plantnet.models.classifier import Classifier
-from plantnet.models.speed import folded, last_layer, split_frozen
+from plantnet.models.fusion import folded
+from plantnet.models.trunk import last_layer, split_frozen
 from plantnet.runs.folder import FORMAT, RunFolder
 from plantnet.training.metrics import score_split
 

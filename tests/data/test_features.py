@@ -7,7 +7,8 @@ from plantnet.data.catalog import build_catalog
 from plantnet.data.features import FeatureStore
 from plantnet.data.sources import list_folder
 from plantnet.models.backbone import TimmClassifier
-from plantnet.models.speed import folded, split_frozen
+from plantnet.models.fusion import folded
+from plantnet.models.trunk import split_frozen
 from tests.helpers import leaf, write_photos
 
 

@@ -4,7 +4,8 @@ import torch
 
 from plantnet.errors import InputError
 from plantnet.models.backbone import TimmClassifier, freeze_stages
-from plantnet.models.speed import folded, split_frozen
+from plantnet.models.fusion import folded
+from plantnet.models.trunk import split_frozen
 
 
 def network(name, freeze, size=64):

@@ -1,53 +1,11 @@
-"""Faster forms of a classifier that give the same result within rounding."""
+"""Cuts a classifier into its frozen trunk and the layers that train."""
 
-import copy
 from collections import OrderedDict
-from itertools import pairwise
 from typing import cast
 
-import torch
 from torch import fx, nn
 
-from plantnet.errors import InputError
 from plantnet.models.classifier import Classifier, trainability
-
-
-def best_accelerator() -> str:
-    if torch.cuda.is_available():
-        return "cuda"
-    return "mps" if torch.backends.mps.is_available() else "cpu"
-
-
-def usable_device(name: str | None) -> torch.device:
-    """The device of that name, or else the best one."""
-    try:
-        return torch.empty(0, device=name or best_accelerator()).device
-    except (RuntimeError, AssertionError, ImportError):
-        raise InputError(f"There is no device {name} here; use {best_accelerator()}.") from None
-
-
-@torch.no_grad()
-def folded(network: Classifier) -> Classifier:
-    """A copy for inference, with each batch norm folded into the convolution before it."""
-    fast = copy.deepcopy(network).eval()
-    shape = (1, network.size, network.size, 3)
-    probe = torch.randint(256, shape, generator=torch.Generator().manual_seed(0))
-    probe = probe.to(network.head.weight.device)
-    expected = fast.embed(probe)
-    for parent in list(fast.modules()):
-        for (conv_name, conv), (norm_name, norm) in pairwise(list(parent.named_children())):
-            if (
-                isinstance(conv, nn.Conv2d)
-                and isinstance(norm, nn.BatchNorm2d)
-                and conv.out_channels == norm.num_features
-                and trainability(conv) == trainability(norm)
-            ):
-                fused = nn.utils.fuse_conv_bn_eval(conv, norm)
-                setattr(parent, conv_name, fused.requires_grad_(conv.weight.requires_grad))
-                setattr(parent, norm_name, getattr(norm, "act", nn.Identity()))
-    # Neighbours in a module's definition need not be neighbours in its forward pass.
-    same = (expected - fast.embed(probe)).norm() <= 0.005 * expected.norm()
-    return fast if same else copy.deepcopy(network).eval()
 
 
 def split_frozen(network: Classifier) -> tuple[nn.Module | None, nn.Module]:

@@ -5,16 +5,24 @@ import torch
 from torch import nn
 
 from plantnet.models.backbone import TimmClassifier
-from plantnet.models.depthwise import StridedDepthwise, speed_up_depthwise
+from plantnet.models.fast_layers import StridedDepthwise, use_fast_layers
+
+LAYERS = {
+    "depthwise 3": lambda: nn.Conv2d(6, 6, 3, 2, 1, groups=6, bias=False),
+    "depthwise 5": lambda: nn.Conv2d(6, 6, 5, 2, 2, groups=6, bias=False),
+    "pointwise": lambda: nn.Conv2d(6, 4, 1),
+    "pointwise, no bias": lambda: nn.Conv2d(6, 4, 1, bias=False),
+    "pooling": lambda: nn.AdaptiveAvgPool2d(1),
+}
 
 
-@pytest.mark.parametrize("kernel", [3, 5])
-@pytest.mark.parametrize("shape", [(8, 8), (7, 10), (2, 2)])
-def test_output_and_gradients_equal_the_plain_layers(kernel, shape):
+@pytest.mark.parametrize("name", LAYERS)
+@pytest.mark.parametrize("shape", [(8, 8), (5, 10), (2, 2)])
+def test_output_and_gradients_equal_the_plain_layers(name, shape):
     torch.manual_seed(0)
-    plain = nn.Conv2d(6, 6, kernel, 2, kernel // 2, groups=6, bias=False)
+    plain = LAYERS[name]()
     fast = copy.deepcopy(plain)
-    speed_up_depthwise(fast)
+    use_fast_layers(fast)
     x = torch.randn(3, 6, *shape).to(torch.bfloat16, memory_format=torch.channels_last)
     x.requires_grad_()
     with torch.autocast("cpu", torch.bfloat16):
@@ -22,7 +30,7 @@ def test_output_and_gradients_equal_the_plain_layers(kernel, shape):
     assert outputs[0].grad_fn.name() != outputs[1].grad_fn.name()
     incoming = torch.randn_like(outputs[0])
     got, expected = (
-        (y, *torch.autograd.grad(y, [x, layer.weight], incoming))
+        (y, *torch.autograd.grad(y, [x, *layer.parameters()], incoming))
         for y, layer in zip(outputs, (fast, plain), strict=True)
     )
     torch.testing.assert_close(got, expected, rtol=0.02, atol=0.02)
@@ -34,7 +42,14 @@ def test_output_and_gradients_equal_the_plain_layers(kernel, shape):
 )
 def test_other_convolutions_are_left_alone(change):
     layer = nn.Conv2d(6, 6, 3, 2, **{"padding": 1, "groups": 6, "bias": False} | change)
-    speed_up_depthwise(layer)
+    use_fast_layers(layer)
+    assert type(layer) is nn.Conv2d
+
+
+@pytest.mark.parametrize("change", [{"padding": 1}, {"stride": 2}, {"groups": 2}])
+def test_other_pointwise_convolutions_are_left_alone(change):
+    layer = nn.Conv2d(6, 4, 1, **change)
+    use_fast_layers(layer)
     assert type(layer) is nn.Conv2d
 
 
