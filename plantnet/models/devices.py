@@ -16,6 +16,10 @@ def has_native_bf16() -> bool:
     return torch.cpu._is_avx512_bf16_supported()
 
 
+def autocasts_to_bf16(device: str) -> bool:
+    return torch.is_autocast_enabled(device) and torch.get_autocast_dtype(device) == torch.bfloat16
+
+
 def usable_device(name: str | None) -> torch.device:
     """The device of that name, or else the best one."""
     try:

@@ -9,8 +9,8 @@ import torch
 from torch import Tensor, nn
 
 from plantnet.models.classifier import Classifier, trainability
-from plantnet.models.devices import has_native_bf16
-from plantnet.models.fast_layers import Pointwise, StridedDepthwise
+from plantnet.models.devices import autocasts_to_bf16, has_native_bf16
+from plantnet.models.fast_layers import Depthwise, Pointwise
 
 # oneDNN's name and arguments for each activation that it can apply within a convolution.
 ACTIVATIONS: dict[type, tuple[str, list[float]]] = {
@@ -33,8 +33,7 @@ class FusedConv(nn.Module):
         self._packed: dict[torch.Size, tuple[Tensor, Tensor]] = {}
 
     def forward(self, x: Tensor) -> Tensor:
-        mixed = torch.is_autocast_enabled("cpu") and torch.get_autocast_dtype("cpu")
-        if not (x.is_cpu and mixed == torch.bfloat16 and has_native_bf16()):
+        if not (x.is_cpu and autocasts_to_bf16("cpu") and has_native_bf16()):
             return self.activation(self.conv(x))
         conv: Any = self.conv
         layout = (conv.padding, conv.stride, conv.dilation, conv.groups)
@@ -90,4 +89,4 @@ def _foldable(network: nn.Module) -> Iterator[tuple[nn.Module, str, str]]:
 def _is_plain(conv: nn.Conv2d) -> bool:
     """Subclasses pad or rescale in ways of their own."""
     numbered = conv.padding_mode == "zeros" and not isinstance(conv.padding, str)
-    return numbered and type(conv) in (nn.Conv2d, Pointwise, StridedDepthwise)
+    return numbered and type(conv) in (nn.Conv2d, Pointwise, Depthwise)

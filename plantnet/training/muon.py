@@ -12,6 +12,7 @@ from timm.optim.muon import zeropower_via_newtonschulz
 from torch import Tensor
 
 from plantnet.errors import require_between
+from plantnet.models.devices import autocasts_to_bf16
 
 MOMENTUM = 0.9
 ITERATIONS = 4
@@ -48,9 +49,7 @@ class Muon(torch.optim.AdamW):
             state.update(momentum=torch.zeros_like(weight), step=torch.zeros(()))
         state["momentum"].lerp_(gradient, 1 - MOMENTUM)
         update = gradient.lerp(state["momentum"], MOMENTUM).flatten(1)
-        device = weight.device.type
-        mixed = torch.is_autocast_enabled(device) and torch.get_autocast_dtype(device)
-        dtype = torch.bfloat16 if mixed == torch.bfloat16 else torch.float32
+        dtype = torch.bfloat16 if autocasts_to_bf16(weight.device.type) else torch.float32
         update = zeropower_via_newtonschulz(update, ITERATIONS, QUINTIC, dtype=dtype)
         size = ADAMW_UPDATE_SIZE * math.sqrt(max(update.shape))
         weight.mul_(1 - lr * self.decay).add_(update.reshape(weight.shape), alpha=-lr * size)

@@ -5,11 +5,13 @@ import torch
 from torch import nn
 
 from plantnet.models.backbone import TimmClassifier
-from plantnet.models.fast_layers import StridedDepthwise, use_fast_layers
+from plantnet.models.fast_layers import Depthwise, use_fast_layers
 
 LAYERS = {
     "depthwise 3": lambda: nn.Conv2d(6, 6, 3, 2, 1, groups=6, bias=False),
     "depthwise 5": lambda: nn.Conv2d(6, 6, 5, 2, 2, groups=6, bias=False),
+    "depthwise 7": lambda: nn.Conv2d(6, 6, 7, 1, 3, groups=6),
+    "depthwise, oblong": lambda: nn.Conv2d(6, 6, (1, 5), (3, 1), (0, 2), groups=6),
     "pointwise": lambda: nn.Conv2d(6, 4, 1),
     "pointwise, no bias": lambda: nn.Conv2d(6, 4, 1, bias=False),
     "pooling": lambda: nn.AdaptiveAvgPool2d(1),
@@ -38,10 +40,10 @@ def test_output_and_gradients_equal_the_plain_layers(name, shape):
 
 @pytest.mark.parametrize(
     "change",
-    [{"padding": 0}, {"dilation": 2}, {"bias": True}, {"groups": 3}, {"padding_mode": "reflect"}],
+    [{"padding": 0}, {"dilation": 2}, {"stride": 1}, {"groups": 3}, {"padding_mode": "reflect"}],
 )
 def test_other_convolutions_are_left_alone(change):
-    layer = nn.Conv2d(6, 6, 3, 2, **{"padding": 1, "groups": 6, "bias": False} | change)
+    layer = nn.Conv2d(6, 6, 3, **{"stride": 2, "padding": 1, "groups": 6, "bias": False} | change)
     use_fast_layers(layer)
     assert type(layer) is nn.Conv2d
 
@@ -55,4 +57,4 @@ def test_other_pointwise_convolutions_are_left_alone(change):
 
 def test_mobilenet_has_four():
     network = TimmClassifier(2, "mobilenetv2_100", 32, pretrained=False)
-    assert sum(isinstance(layer, StridedDepthwise) for layer in network.modules()) == 4
+    assert sum(isinstance(layer, Depthwise) for layer in network.modules()) == 4
