@@ -25,6 +25,7 @@ fit:
   patience: null
   flipped_views: false
   grow_from: 1
+  grow_to: null
 
 hydra:
   sweeper:

@@ -133,7 +133,7 @@ class ClassifierModule(LightningModule):
             self.chosen = self._learned | self.average
         elif since_best == 0:
             self.chosen = {name: t.clone() for name, t in (self._learned | self.average).items()}
-        grown = self._side == self.network.size
+        grown = self._side == self.options.last_side(self.network.size)
         if grown and self.options.patience and since_best >= self.options.patience:
             self.trainer.should_stop = True
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from plantnet.errors import require_between, require_choice, require_whole
 
-# The last third of the epochs see the full size, which is what the model will be given.
+# The last third of the epochs see one size, so that the model settles on it.
 GROWN_AT = 0.67
 SIDE_STEP = 32  # the stride of most networks
 SMALLEST_SIDE = 64
@@ -19,17 +19,24 @@ class FitOptions:
     patience: int | None = None
     flipped_views: bool = False
     grow_from: float = 1.0
+    grow_to: float | None = None
 
     def __post_init__(self) -> None:
         require_between("fit.label_smoothing", self.label_smoothing, 0, 0.9)
         require_choice("fit.keep", self.keep, ("last", "best"))
         require_between("fit.grow_from", self.grow_from, 0.1, 1)
+        if self.grow_to is not None:
+            require_between("fit.grow_to", self.grow_to, 0.1, 1)
         if self.patience is not None:
             require_whole("fit.patience", self.patience, 1)
 
     def side(self, size: int, epoch: int, epochs: int) -> int:
         """The side that training photos are shrunk to in that epoch."""
         grown = min(epoch / (epochs * GROWN_AT), 1) if epoch < epochs - 1 else 1
-        share = 1 - (1 - self.grow_from) * (1 - grown)
+        last = max(self.grow_from, self.grow_to or 1)
+        share = last - (last - self.grow_from) * (1 - grown)
         steps = math.floor(size * share / SIDE_STEP + 0.5)
         return size if share >= 1 else min(size, max(SMALLEST_SIDE, steps * SIDE_STEP))
+
+    def last_side(self, size: int) -> int:
+        return self.side(size, 0, 1)

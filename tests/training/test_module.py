@@ -17,16 +17,24 @@ def test_photos_grow_to_full_size_for_the_last_third():
         assert FitOptions().side(size, 0, 30) == size
 
 
+def test_growth_can_stop_short_but_photos_never_shrink():
+    options = FitOptions(grow_from=0.5, grow_to=0.75)
+    assert [options.side(256, epoch, 4) for epoch in range(4)] == [128, 160, 160, 192]
+    assert options.last_side(256) == 192
+    assert FitOptions(grow_from=1, grow_to=0.75).side(256, 3, 4) == 256
+
+
 @pytest.mark.parametrize(
     ("options", "expected"),
     [
         (["trainer.max_epochs=3"], [64, 96, 128]),
         (["trainer.max_epochs=1"], [128]),
         (["trainer.max_epochs=6", "fit.patience=1", "scheduler.base_lr=0.3"], [64, 96, 128]),
+        (["trainer.max_epochs=3", "fit.grow_to=0.75"], [64, 96]),
         (["augment=none", "data.store_features=false"], [128]),
     ],
 )
-def test_training_ends_at_full_size(plantnet, tiny, monkeypatch, options, expected):
+def test_training_ends_full_grown(plantnet, tiny, monkeypatch, options, expected):
     sides, forward = [], ClassifierModule.forward
 
     def watched(self, inputs):

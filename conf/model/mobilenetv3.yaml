@@ -1,0 +1,8 @@
+# @package _global_
+defaults:
+  - timm@model
+
+model:
+  name: mobilenetv3_large_100.ra_in1k
+fit:
+  grow_from: 0.45
