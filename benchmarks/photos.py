@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from PIL import Image
 
-from plantnet.data.decode import in_parallel
+from plantnet.parallel import in_parallel
 
 
 def generate(root: Path, count: int, shares: np.ndarray, size: tuple[int, int]) -> None:

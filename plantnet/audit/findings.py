@@ -8,10 +8,11 @@ import pandas as pd
 from plantnet.audit import probes
 from plantnet.data import embeddings
 from plantnet.data.catalog import build_catalog, case_variants, settle_letter_case
-from plantnet.data.decode import in_parallel, stored_size
+from plantnet.data.decode import stored_size
 from plantnet.data.duplicates import THUMBNAIL
 from plantnet.data.pixels import pixel_store
 from plantnet.data.sources import Listing
+from plantnet.parallel import in_parallel
 
 
 def audit(listing: Listing, grouping: str = "bursts") -> dict[str, Any]:

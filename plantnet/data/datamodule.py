@@ -23,7 +23,6 @@ from plantnet.data.catalog import (
     settle_letter_case,
     usable_photos,
 )
-from plantnet.data.decode import cores
 from plantnet.data.features import FeatureStore, view_seed
 from plantnet.data.pixels import pixel_store
 from plantnet.data.sources import Listing
@@ -31,6 +30,7 @@ from plantnet.data.splits import SplitRule, held_back_by_pinning, split_photos
 from plantnet.data.store import Rows
 from plantnet.errors import InputError, require_whole, some
 from plantnet.files import digest
+from plantnet.parallel import cores
 
 # A step on stored features takes less time than Lightning spends on handing over one batch.
 FEATURE_CHUNK_BYTES = 2**23

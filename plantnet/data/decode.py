@@ -3,12 +3,9 @@
 import io
 import os
 import struct
-import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 import pillow_heif
@@ -17,8 +14,6 @@ from PIL import ExifTags, Image, ImageCms, UnidentifiedImageError
 from plantnet.errors import InputError
 
 Photo = str | os.PathLike | Image.Image | np.ndarray
-T = TypeVar("T")
-R = TypeVar("R")
 
 MAX_PIXELS = 256_000_000
 FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "AVIF", "HEIF")
@@ -89,21 +84,6 @@ def stored_size(path: Photo) -> tuple[int, int]:
     """Width and height as the camera saved them, from the header alone."""
     with Image.open(str(path), formats=FORMATS) as image:
         return image.size
-
-
-def cores() -> int:
-    """Those that this process may use, which on a cluster are not all that the node has."""
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-
-
-def in_parallel(work: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
-    """`map` on threads, as Pillow and hashlib release the GIL. Few results wait at a time."""
-    with ThreadPoolExecutor(min(cores(), 16)) as pool:
-        ahead: Iterable[R] = ()
-        for start in range(0, len(items), 64):
-            ready, ahead = ahead, pool.map(work, items[start : start + 64])
-            yield from ready
-        yield from ahead
 
 
 def _from_array(array: np.ndarray) -> Image.Image:

@@ -13,10 +13,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 from PIL import Image
 
-from plantnet.data.decode import Photo, UnreadablePhoto, in_parallel, open_upright, read_pixels
+from plantnet.data.decode import Photo, UnreadablePhoto, open_upright, read_pixels
 from plantnet.data.folders import find_photos
 from plantnet.errors import InputError
 from plantnet.inference.runtime import Runtime
+from plantnet.parallel import in_parallel
 from plantnet.runs.choice import runs_at
 from plantnet.runs.folder import read_versioned
 

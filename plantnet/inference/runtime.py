@@ -7,7 +7,7 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read when onnxruntime starts
 import numpy as np
 import onnxruntime
 
-from plantnet.data.decode import cores
+from plantnet.parallel import cores
 
 INPUT = "pixels"
 OUTPUTS = ["probabilities", "novelty", "uncertain"]

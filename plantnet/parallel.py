@@ -1,0 +1,25 @@
+"""Shares work among this process's cores."""
+
+import os
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+def cores() -> int:
+    """Those that this process may use, which on a cluster are not all that the node has."""
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
+
+def in_parallel(work: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
+    """`map` on threads, as Pillow and hashlib release the GIL. Few results wait at a time."""
+    with ThreadPoolExecutor(min(cores(), 16)) as pool:
+        ahead: Iterable[R] = ()
+        for start in range(0, len(items), 64):
+            ready, ahead = ahead, pool.map(work, items[start : start + 64])
+            yield from ready
+        yield from ahead
