@@ -1,6 +1,7 @@
 import copy
 
 import pytest
+import timm
 import torch
 from torch import nn
 
@@ -58,3 +59,19 @@ def test_other_pointwise_convolutions_are_left_alone(change):
 def test_mobilenet_has_four():
     network = TimmClassifier(2, "mobilenetv2_100", 32, pretrained=False)
     assert sum(isinstance(layer, Depthwise) for layer in network.modules()) == 4
+
+
+@pytest.mark.parametrize("name", ["mobilenetv3_large_100", "test_convnext"])
+def test_a_whole_networks_gradient_is_as_near_to_fp32_as_with_plain_layers(name):
+    torch.manual_seed(0)
+    plain = timm.create_model(name, num_classes=3).to(memory_format=torch.channels_last)
+    fast, x = copy.deepcopy(plain), torch.randn(8, 3, 64, 64)
+    use_fast_layers(fast)
+
+    def gradient(network, bf16):
+        with torch.autocast("cpu", torch.bfloat16, enabled=bf16):
+            loss = network(x).float()[:, 0].square().sum()
+        return torch.cat([g.flatten() for g in torch.autograd.grad(loss, network.parameters())])
+
+    exact = gradient(plain, False)
+    assert (gradient(fast, True) - exact).norm() <= 2 * (gradient(plain, True) - exact).norm()

@@ -47,6 +47,10 @@ def test_training_ends_full_grown(plantnet, tiny, monkeypatch, options, expected
     assert list(dict.fromkeys(sides)) == expected
 
 
+def test_growth_must_stop_within_the_models_size(refused, tiny):
+    assert "fit.grow_to=2 is not allowed" in refused("train", *tiny, "fit.grow_to=2")
+
+
 def test_a_model_of_one_fixed_size_is_not_grown(refused, tiny):
     model = ["model.name=vit_tiny_patch16_224", "model.pretrained=false", "model.size=128"]
     assert "use fit.grow_from=1" in refused("train", *tiny, *model, "fit.grow_from=0.5")
