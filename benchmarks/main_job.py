@@ -40,8 +40,9 @@ def main() -> None:
                 rows.append({"tool": "timm", "fold": fold, **timm(arguments.timm, Path(work))})
     table = pd.DataFrame(rows)
     print(table.round(3).to_string(index=False))
-    summary = table.groupby("tool").agg({"seconds": "median", "accuracy": "mean", "f1": "mean"})
+    summary = table.groupby("tool")[["seconds", "accuracy", "f1"]].mean()
     summary["time_ratio"] = summary["seconds"] / summary.loc["plantnet", "seconds"]
+    summary["median_seconds"] = table.groupby("tool")["seconds"].median()
     print(summary.round(4).to_string())
 
 
