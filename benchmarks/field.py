@@ -10,9 +10,9 @@ from timing import timed
 
 from plantnet import Predictor
 from plantnet.csvfile import read_csv
-from plantnet.data.decode import read_pixels
 from plantnet.inference.runtime import Runtime
-from plantnet.training.metrics import calibration_error
+from plantnet.photos.decode import read_pixels
+from plantnet.scoring.metrics import calibration_error
 
 
 def exported(run: Path, pixels: np.ndarray, *options: str) -> tuple[np.ndarray, float]:

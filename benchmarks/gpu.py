@@ -12,11 +12,11 @@ import torch
 from timing import timed
 
 from plantnet import Predictor
-from plantnet.data.decode import read_pixels
-from plantnet.data.demo import LESIONS, draw_leaf
 from plantnet.models.backbone import TimmClassifier
 from plantnet.models.classifier import Classifier
 from plantnet.models.dual_stream import DualStreamNet
+from plantnet.photos.decode import read_pixels
+from plantnet.photos.demo import LESIONS, draw_leaf
 
 LEAVES = [draw_leaf(label, number) for label in LESIONS for number in range(1000, 1004)]
 

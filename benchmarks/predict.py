@@ -15,7 +15,7 @@ from PIL import Image
 from timing import timed
 
 from plantnet import Predictor
-from plantnet.data.decode import read_pixels
+from plantnet.photos.decode import read_pixels
 
 
 def compare(work: str, ours: Callable[[], float], theirs: Callable[[], float], turns: int) -> None:

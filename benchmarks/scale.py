@@ -10,12 +10,12 @@ import numpy as np
 from photos import generate
 
 from plantnet.commands.process import prepare_process
-from plantnet.data import embeddings
-from plantnet.data.catalog import build_catalog
-from plantnet.data.duplicates import group_bursts
-from plantnet.data.pixels import pixel_store
-from plantnet.data.sources import list_folder
 from plantnet.data.splits import SplitRule, split_photos
+from plantnet.photos.catalog import build_catalog
+from plantnet.photos.pixels import pixel_store
+from plantnet.photos.sources import list_folder
+from plantnet.photos.twins import embeddings
+from plantnet.photos.twins.duplicates import group_bursts
 
 CLASSES = 299
 

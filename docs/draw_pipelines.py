@@ -7,8 +7,8 @@ from omegaconf import OmegaConf
 
 from plantnet.commands.overrides import CONF
 from plantnet.data.augment import Augment
-from plantnet.data.decode import read_pixels
-from plantnet.data.demo import draw_leaf
+from plantnet.photos.decode import read_pixels
+from plantnet.photos.demo import draw_leaf
 
 pipelines = OmegaConf.to_container(OmegaConf.load(CONF / "augment/ten_pipelines.yaml").pipelines)
 augment = Augment(pipelines)

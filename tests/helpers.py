@@ -12,7 +12,7 @@ import numpy as np
 from PIL import Image
 from safetensors.numpy import load_file
 
-from plantnet.data.demo import LESIONS, draw_leaf
+from plantnet.photos.demo import LESIONS, draw_leaf
 
 ROOT = Path(__file__).parents[1]
 AWKWARD = ["-ve", "=1+1", "<b>x"]

@@ -3,11 +3,11 @@
 import json
 from argparse import Namespace
 
-from plantnet.audit.findings import audit
-from plantnet.audit.report import class_table, sentences, write_audit_page
+from plantnet.auditing.findings import audit
+from plantnet.auditing.report import class_table, sentences, write_audit_page
 from plantnet.console import results, say, show_table
-from plantnet.data.sources import list_folder
 from plantnet.files import new_folder, refuse_inside, write_json
+from plantnet.photos.sources import list_folder
 from plantnet.runs.folder import require_empty
 
 

@@ -18,7 +18,7 @@ def main(arguments: list[str]) -> None:
 
 def task(config: DictConfig) -> None:
     settings = resolved(OmegaConf.masked_copy(config, ["run", "data", "out"]))
-    from plantnet.training.evaluation import evaluate
+    from plantnet.scoring.evaluation import evaluate
 
     out = Path(settings["out"] or new_folder("evaluation")).expanduser()
     show_run(out, evaluate(Path(settings["run"]).expanduser(), settings["data"], out))

@@ -12,8 +12,8 @@ from plantnet.errors import InputError, require_between, require_extra
 def main(arguments: Namespace) -> None:
     require_extra("serve", "gradio", "pytorch_grad_cam")
     require_between("--port", arguments.port, 1, 65535)
+    from plantnet.app.web import build_page, launch
     from plantnet.inference.predictor import Predictor
-    from plantnet.inference.web import build_page, launch
 
     predictor = Predictor(arguments.run, arguments.method)
     predictor.explain(Image.new("RGB", (1, 1)))  # loads PyTorch before the first visitor waits

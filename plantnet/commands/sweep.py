@@ -12,8 +12,8 @@ from omegaconf import DictConfig
 
 from plantnet.commands.overrides import quoted_text, resolved
 from plantnet.console import say, track
-from plantnet.data.sources import Listing
 from plantnet.errors import InputError
+from plantnet.photos.sources import Listing
 from plantnet.reports.sweep_report import report_sweep
 from plantnet.runs.folder import RunFolder
 from plantnet.runs.identity import job_name

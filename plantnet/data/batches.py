@@ -10,7 +10,7 @@ import torch
 from torch.utils.data import Dataset, Sampler
 
 from plantnet.data.augment import Augment
-from plantnet.data.store import Rows
+from plantnet.photos.store import Rows
 
 
 class Request(NamedTuple):

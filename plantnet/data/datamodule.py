@@ -16,21 +16,21 @@ from torch.utils.data import DataLoader
 from plantnet.console import say
 from plantnet.data.augment import Augment
 from plantnet.data.batches import Chunk, Requests, Samples, epoch_rows
-from plantnet.data.catalog import (
-    announce,
-    build_catalog,
-    left_out,
-    settle_letter_case,
-    usable_photos,
-)
 from plantnet.data.features import FeatureStore, view_seed
-from plantnet.data.pixels import pixel_store
-from plantnet.data.sources import Listing
 from plantnet.data.splits import SplitRule, held_back_by_pinning, split_photos
-from plantnet.data.store import Rows
 from plantnet.errors import InputError, require_whole, some
 from plantnet.files import digest
 from plantnet.parallel import cores
+from plantnet.photos.catalog import (
+    announce,
+    build_catalog,
+    left_out,
+    usable_photos,
+)
+from plantnet.photos.names import settle_names
+from plantnet.photos.pixels import pixel_store
+from plantnet.photos.sources import Listing
+from plantnet.photos.store import Rows
 
 # A step on stored features takes less time than Lightning spends on handing over one batch.
 FEATURE_CHUNK_BYTES = 2**23
@@ -95,7 +95,7 @@ class PhotoDataModule(LightningDataModule):
     @cached_property
     def listing(self) -> Listing:
         listing = self.list_photos()
-        listing.photos = settle_letter_case(listing.photos, self.letter_case)
+        listing.photos = settle_names(listing.photos, self.letter_case)
         if self.limit:
             order = listing.photos["sha256"].map(lambda sha256: digest(["limit", sha256]))
             given_test = (listing.photos["split"] == "test") & (self.split in (None, "given"))

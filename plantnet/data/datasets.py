@@ -15,13 +15,13 @@ from torchvision import datasets
 
 from plantnet.console import say
 from plantnet.csvfile import read_csv
-from plantnet.data.catalog import ID_LENGTH
 from plantnet.data.datamodule import PhotoDataModule
-from plantnet.data.demo import LESIONS, draw_leaf
-from plantnet.data.folders import find_photos
-from plantnet.data.sources import Listing, list_arrays, list_folder, unzip
 from plantnet.errors import InputError, require_whole
 from plantnet.files import data_dir
+from plantnet.photos.demo import LESIONS, draw_leaf
+from plantnet.photos.folders import find_photos
+from plantnet.photos.sources import Listing, list_arrays, list_folder, unzip
+from plantnet.photos.twins.marking import ID_LENGTH
 
 
 @dataclass(eq=False, repr=False)

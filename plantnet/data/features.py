@@ -11,9 +11,9 @@ from torch import nn
 
 from plantnet.console import track
 from plantnet.data.augment import Augment
-from plantnet.data.pixels import DECODER_VERSION, pixel_store
-from plantnet.data.store import Computed, Rows, Store, fill
 from plantnet.files import digest
+from plantnet.photos.pixels import DECODER_VERSION, pixel_store
+from plantnet.photos.store import Computed, Rows, Store, fill
 
 BATCH = 16
 

@@ -7,12 +7,12 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
-from plantnet.data.pixels import pixel_store
-from plantnet.data.store import Rows
 from plantnet.files import write_bytes
-from plantnet.inference.ensemble import Ensemble
 from plantnet.inference.graph import checked_graph
 from plantnet.inference.runtime import Runtime
+from plantnet.models.ensemble import Ensemble
+from plantnet.photos.pixels import pixel_store
+from plantnet.photos.store import Rows
 from plantnet.runs.folder import RunFolder, read_versioned
 from plantnet.runs.photos import data_of, stored_split
 from plantnet.runs.saved_model import load_model

@@ -7,11 +7,11 @@ import numpy as np
 import onnx
 import torch
 
-from plantnet.data.decode import read_pixels
-from plantnet.data.demo import LESIONS, draw_leaf
 from plantnet.errors import InputError
-from plantnet.inference.ensemble import Ensemble
 from plantnet.inference.runtime import INPUT, OUTPUTS, Runtime
+from plantnet.models.ensemble import Ensemble
+from plantnet.photos.decode import read_pixels
+from plantnet.photos.demo import LESIONS, draw_leaf
 
 TOLERANCE = 1e-3
 

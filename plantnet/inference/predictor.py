@@ -13,16 +13,16 @@ from typing import TYPE_CHECKING
 import numpy as np
 from PIL import Image
 
-from plantnet.data.decode import Photo, UnreadablePhoto, open_upright, read_pixels
-from plantnet.data.folders import find_photos
 from plantnet.errors import InputError
 from plantnet.inference.runtime import Runtime
 from plantnet.parallel import in_parallel
+from plantnet.photos.decode import Photo, UnreadablePhoto, open_upright, read_pixels
+from plantnet.photos.folders import find_photos
 from plantnet.runs.choice import runs_at
 from plantnet.runs.folder import read_versioned
 
 if TYPE_CHECKING:
-    from plantnet.inference.ensemble import Ensemble
+    from plantnet.models.ensemble import Ensemble
 
 BATCH = 32
 HEAT_MAP_SIDE = 768
@@ -67,8 +67,8 @@ class Predictor:
 
     @cached_property
     def model(self) -> "Ensemble":
-        from plantnet.inference.ensemble import Ensemble
         from plantnet.models.devices import usable_device
+        from plantnet.models.ensemble import Ensemble
         from plantnet.runs.saved_model import load_model
 
         return Ensemble(map(load_model, self._runs)).to(usable_device(self._device))

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from plantnet.errors import InputError, require_between, require_whole
-from plantnet.models.fast_layers import use_fast_layers
+from plantnet.models.cpu.layers import use_fast_layers
 
 IMAGENET_MEAN = (0.485, 0.456, 0.406)
 IMAGENET_STD = (0.229, 0.224, 0.225)

@@ -9,8 +9,8 @@ import torch
 from torch import Tensor, nn
 
 from plantnet.models.classifier import Classifier, trainability
+from plantnet.models.cpu.layers import Depthwise, Pointwise
 from plantnet.models.devices import autocasts_to_bf16, has_native_bf16
-from plantnet.models.fast_layers import Depthwise, Pointwise
 
 # oneDNN's name and arguments for each activation that it can apply within a convolution.
 ACTIVATIONS: dict[type, tuple[str, list[float]]] = {

@@ -8,9 +8,9 @@ import torch
 from markupsafe import Markup
 
 from plantnet.csvfile import read_csv
-from plantnet.data.pixels import pixel_store
-from plantnet.inference.calibration import CalibratedModel
 from plantnet.inference.explain import overlay
+from plantnet.models.calibrated import CalibratedModel
+from plantnet.photos.pixels import pixel_store
 from plantnet.reports.pages import write_page
 from plantnet.reports.plots import curves
 from plantnet.reports.tables import Table, breakdown_table, confusion_view, headline_table

@@ -8,11 +8,11 @@ import pandas as pd
 from plantnet.console import results, show_table
 from plantnet.csvfile import write_csv
 from plantnet.files import write_text
-from plantnet.reports.comparison import Block
 from plantnet.reports.pages import write_page
 from plantnet.reports.plots import curves
 from plantnet.reports.tables import NAMES, Table, confusion_view, escape_markdown, with_interval
 from plantnet.runs.sweep import SweepFolder
+from plantnet.scoring.comparison import Block
 
 PANELS = {
     "Learning rate at the first step": "lr",

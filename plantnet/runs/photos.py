@@ -8,8 +8,8 @@ import pandas as pd
 
 from plantnet.csvfile import read_csv
 from plantnet.data.datamodule import PhotoDataModule
-from plantnet.data.pixels import pixel_store, store_pixels
 from plantnet.errors import InputError, some
+from plantnet.photos.pixels import pixel_store, store_pixels
 from plantnet.runs.folder import RunFolder
 
 

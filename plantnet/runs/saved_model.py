@@ -7,11 +7,11 @@ import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 
-from plantnet.data.decode import draft_side
 from plantnet.errors import InputError
 from plantnet.files import write_bytes, write_json
-from plantnet.inference.calibration import CalibratedModel
+from plantnet.models.calibrated import CalibratedModel
 from plantnet.models.classifier import Classifier
+from plantnet.photos.decode import draft_side
 from plantnet.runs.folder import FORMAT, RunFolder, read_versioned
 
 

@@ -8,10 +8,10 @@ import numpy as np
 from safetensors import SafetensorError
 from safetensors.numpy import load_file, save
 
-from plantnet.data.duplicates import THUMBNAIL, group_copies
-from plantnet.data.pixels import pixel_store
 from plantnet.errors import InputError
 from plantnet.files import write_bytes
+from plantnet.photos.pixels import pixel_store
+from plantnet.photos.twins.duplicates import THUMBNAIL, group_copies
 from plantnet.runs.folder import RunFolder
 
 

@@ -17,7 +17,7 @@ from plantnet.errors import InputError
 from plantnet.models.classifier import Classifier
 from plantnet.models.fusion import folded
 from plantnet.models.trunk import split_frozen
-from plantnet.training.metrics import HEADLINE, headline
+from plantnet.scoring.metrics import HEADLINE, headline
 from plantnet.training.options import FitOptions
 from plantnet.training.schedulers import Policy
 

@@ -14,10 +14,10 @@ from plantnet.data.datamodule import PhotoDataModule
 from plantnet.data.features import FeatureStore
 from plantnet.errors import InputError, some
 from plantnet.files import write_bytes, write_json
-from plantnet.inference.calibration import CalibratedModel
-from plantnet.inference.ensemble import Ensemble
 from plantnet.inference.graph import checked_graph
+from plantnet.models.calibrated import CalibratedModel
 from plantnet.models.classifier import Classifier
+from plantnet.models.ensemble import Ensemble
 from plantnet.models.fusion import folded
 from plantnet.models.trunk import split_frozen
 from plantnet.reports.run_report import captioned_mistakes, write_run_report
@@ -25,11 +25,11 @@ from plantnet.runs.folder import RunFolder
 from plantnet.runs.identity import method_name
 from plantnet.runs.saved_model import load_model, save_model
 from plantnet.runs.seen import SeenPhotos
+from plantnet.scoring.readouts import calibrate_and_score
 from plantnet.training.callbacks import SaveEpoch, ShowProgress
 from plantnet.training.hardware import trainer_hardware
 from plantnet.training.job import Config, Job, factory
 from plantnet.training.module import ClassifierModule
-from plantnet.training.scoring import calibrate_and_score
 
 
 def train(job: Job, out: Path, in_sweep: bool = False) -> dict[str, Any]:

@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 from plantnet.console import say
-from plantnet.training.metrics import HEADLINE
+from plantnet.scoring.metrics import HEADLINE
 
 
 class Tracker:

@@ -11,8 +11,8 @@ import pytest
 from torchvision.datasets import MNIST
 
 from plantnet.data import datasets
-from plantnet.data.sources import list_folder
 from plantnet.errors import InputError
+from plantnet.photos.sources import list_folder
 from tests.helpers import leaf, write_photos
 
 

@@ -3,12 +3,12 @@ import pytest
 import torch
 
 from plantnet.data.augment import Augment
-from plantnet.data.catalog import build_catalog
 from plantnet.data.features import FeatureStore
-from plantnet.data.sources import list_folder
 from plantnet.models.backbone import TimmClassifier
 from plantnet.models.fusion import folded
 from plantnet.models.trunk import split_frozen
+from plantnet.photos.catalog import build_catalog
+from plantnet.photos.sources import list_folder
 from tests.helpers import leaf, write_photos
 
 

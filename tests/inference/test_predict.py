@@ -8,9 +8,9 @@ from PIL import Image
 
 from plantnet import InputError, Predictor, errors
 from plantnet.csvfile import read_csv
-from plantnet.inference.calibration import _temperature
 from plantnet.inference.explain import heat_map
 from plantnet.models.backbone import TimmClassifier
+from plantnet.models.calibrated import _temperature
 from tests.helpers import AWKWARD, leaf
 
 

@@ -6,7 +6,7 @@ import torch
 from torch import nn
 
 from plantnet.models.backbone import TimmClassifier
-from plantnet.models.fast_layers import Depthwise, use_fast_layers
+from plantnet.models.cpu.layers import Depthwise, use_fast_layers
 
 LAYERS = {
     "depthwise 3": lambda: nn.Conv2d(6, 6, 3, 2, 1, groups=6, bias=False),

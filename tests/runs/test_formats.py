@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from plantnet.csvfile import read_csv
-from plantnet.data.demo import draw_leaf
 from plantnet.inference.predictor import Predictor
+from plantnet.photos.demo import draw_leaf
 from plantnet.runs.folder import RunFolder
 from plantnet.runs.seen import SeenPhotos
 

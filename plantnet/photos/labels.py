@@ -13,8 +13,8 @@ from python_calamine import CalamineError, CalamineWorkbook
 
 from plantnet.console import say
 from plantnet.csvfile import unescape
-from plantnet.data.folders import PHOTO_SUFFIXES, clean_name, split_name
 from plantnet.errors import InputError, require_choice, some
+from plantnet.photos.folders import PHOTO_SUFFIXES, clean_name, split_name
 
 Grid = list[list[str]]
 Index = dict[tuple[str, ...], list[str]]

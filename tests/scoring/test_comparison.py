@@ -3,10 +3,10 @@ import pytest
 
 from plantnet.csvfile import write_csv
 from plantnet.files import write_json
-from plantnet.reports.comparison import Block
 from plantnet.reports.tables import NAMES, Table
 from plantnet.runs.folder import RunFolder
 from plantnet.runs.sweep import SweepJob
+from plantnet.scoring.comparison import Block
 
 BASE = [0.80, 0.90, 0.85, 0.70, 0.75]
 NOISE = [0.002, -0.001, 0.0, 0.001, -0.002]

@@ -14,15 +14,15 @@ from torch import Tensor
 from plantnet.console import track
 from plantnet.csvfile import write_csv
 from plantnet.data.datamodule import PhotoDataModule
-from plantnet.data.pixels import pixel_store
-from plantnet.data.store import Rows
 from plantnet.files import digest
-from plantnet.inference.calibration import CalibratedModel, Readout, as_cue, read_out
+from plantnet.models.calibrated import CalibratedModel, Readout, as_cue, read_out
 from plantnet.models.classifier import Classifier
 from plantnet.models.fusion import folded
 from plantnet.models.trunk import last_layer, split_frozen
+from plantnet.photos.pixels import pixel_store
+from plantnet.photos.store import Rows
 from plantnet.runs.folder import FORMAT, RunFolder
-from plantnet.training.metrics import score_split
+from plantnet.scoring.metrics import score_split
 
 BATCH = 8  # larger ones are slower on a CPU, as they overflow its cache
 LIBRARIES = ("plantnet", "torch", "lightning", "timm", "albumentations", "pillow")

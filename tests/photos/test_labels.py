@@ -1,8 +1,8 @@
 import openpyxl
 import pytest
 
-from plantnet.data.labels import read_labels
 from plantnet.errors import InputError
+from plantnet.photos.labels import read_labels
 
 PATHS = ["farm/12.JPG", "farm/caña (1).jpg", "other/b.png"]
 EXPECTED = [[PATHS[0], "NA", "", "p1"], [PATHS[1], "-ve", "", "p1"], [PATHS[2], "rust", "", "7"]]

@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from plantnet import Predictor
-from plantnet.inference import web
+from plantnet.app import web
 from tests.helpers import leaf
 
 BROWSER = shutil.which("chromium") or shutil.which("google-chrome")

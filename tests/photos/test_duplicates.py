@@ -4,11 +4,11 @@ import numpy as np
 import torch
 from PIL import Image, ImageEnhance
 
-from plantnet.data import neighbours
-from plantnet.data.catalog import build_catalog
 from plantnet.data.datasets import Folder
-from plantnet.data.duplicates import LIKELY_GROUP_LIMIT, copy_pairs, group_bursts
-from plantnet.data.sources import list_folder
+from plantnet.photos.catalog import build_catalog
+from plantnet.photos.sources import list_folder
+from plantnet.photos.twins import neighbours
+from plantnet.photos.twins.duplicates import LIKELY_GROUP_LIMIT, copy_pairs, group_bursts
 from tests.helpers import leaf, write_photos
 
 

@@ -7,11 +7,11 @@ import numpy as np
 import torch
 
 from plantnet.console import track
-from plantnet.data.pixels import DECODER_VERSION, pixel_store
-from plantnet.data.store import Computed, Store, fill
 from plantnet.models.backbone import TimmClassifier
 from plantnet.models.devices import best_accelerator
 from plantnet.models.fusion import folded
+from plantnet.photos.pixels import DECODER_VERSION, pixel_store
+from plantnet.photos.store import Computed, Store, fill
 
 # Fixed, whatever model is trained, so that all models get the same folds.
 MODEL = "mobilenetv2_100.ra_in1k"

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from plantnet.data import embeddings
-from plantnet.data.pixels import pixel_store
-from plantnet.data.sources import Listing
 from plantnet.errors import some
+from plantnet.photos.pixels import pixel_store
+from plantnet.photos.sources import Listing
+from plantnet.photos.twins import embeddings
 from plantnet.reports.pages import write_page
 from plantnet.reports.tables import Table
 

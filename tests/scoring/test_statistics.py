@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from plantnet.reports.statistics import corrected_estimate, holm
+from plantnet.scoring.statistics import corrected_estimate, holm
 
 
 def test_the_corrected_test_by_hand():

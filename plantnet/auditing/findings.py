@@ -5,20 +5,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from plantnet.audit import probes
-from plantnet.data import embeddings
-from plantnet.data.catalog import build_catalog, case_variants, settle_letter_case
-from plantnet.data.decode import stored_size
-from plantnet.data.duplicates import THUMBNAIL
-from plantnet.data.pixels import pixel_store
-from plantnet.data.sources import Listing
+from plantnet.auditing import probes
 from plantnet.parallel import in_parallel
+from plantnet.photos.catalog import build_catalog
+from plantnet.photos.decode import stored_size
+from plantnet.photos.names import name_variants, settle_names
+from plantnet.photos.pixels import pixel_store
+from plantnet.photos.sources import Listing
+from plantnet.photos.twins import embeddings
+from plantnet.photos.twins.duplicates import THUMBNAIL
 
 
 def audit(listing: Listing, grouping: str = "bursts") -> dict[str, Any]:
     """The findings, as plain JSON values; docs/photos.md describes them."""
-    variants = case_variants(listing.photos["label"])
-    listing.photos = settle_letter_case(listing.photos, "merge")
+    variants = name_variants(listing.photos["label"])
+    listing.photos = settle_names(listing.photos, "merge")
     catalog = build_catalog(listing, [embeddings.SIZE], grouping)
     photos = catalog.photos
     distinct = photos.drop(catalog.conflicts.index).drop_duplicates("copy")

@@ -5,8 +5,8 @@ import pytest
 
 from plantnet.csvfile import write_csv
 from plantnet.data.datasets import Folder
-from plantnet.data.sources import list_folder
 from plantnet.errors import InputError
+from plantnet.photos.sources import list_folder
 from tests.helpers import leaf, write_photos
 
 

@@ -8,20 +8,20 @@ import torch
 
 from plantnet.console import say
 from plantnet.csvfile import write_csv
-from plantnet.data.catalog import announce, build_catalog, left_out, usable_photos
 from plantnet.data.datamodule import PhotoDataModule
-from plantnet.data.pixels import pixel_store
 from plantnet.errors import InputError, some
 from plantnet.files import refuse_inside, write_json
 from plantnet.models.devices import best_accelerator
 from plantnet.models.fusion import folded
+from plantnet.photos.catalog import announce, build_catalog, left_out, usable_photos
+from plantnet.photos.pixels import pixel_store
 from plantnet.reports.run_report import write_run_report
 from plantnet.runs.folder import FORMAT, RunFolder
 from plantnet.runs.photos import data_of, stored_split
 from plantnet.runs.saved_model import load_model
 from plantnet.runs.seen import SeenPhotos
+from plantnet.scoring.readouts import predict_table, read_rows, record_test
 from plantnet.training.job import Config, factory
-from plantnet.training.scoring import predict_table, read_rows, record_test
 
 
 def evaluate(run_path: Path, data_section: Config, out: Path) -> dict[str, Any]:

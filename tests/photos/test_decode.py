@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from plantnet.data.decode import UnreadablePhoto, read_pixels, read_sizes
 from plantnet.parallel import in_parallel
+from plantnet.photos.decode import UnreadablePhoto, read_pixels, read_sizes
 from tests.helpers import leaf
 
 UPRIGHT = leaf(0, 2).resize((96, 64))

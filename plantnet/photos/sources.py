@@ -15,12 +15,12 @@ import pandas as pd
 from filelock import FileLock
 
 from plantnet.console import track
-from plantnet.data.decode import Photo
-from plantnet.data.folders import find_photos, read_layout
-from plantnet.data.labels import read_labels
 from plantnet.errors import InputError, some
 from plantnet.files import cache_dir, digest, file_sha256, read_json, write_json
 from plantnet.parallel import in_parallel
+from plantnet.photos.decode import Photo
+from plantnet.photos.folders import find_photos, read_layout
+from plantnet.photos.labels import read_labels
 
 # Past this share of missing or unreadable photos, the input is more likely wrong than dirty.
 MOST_LOST = 0.2

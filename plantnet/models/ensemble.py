@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from plantnet.inference.calibration import CalibratedModel
+from plantnet.models.calibrated import CalibratedModel
 from plantnet.models.fusion import folded
 
 

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from plantnet.reports.statistics import corrected_estimate, holm
 from plantnet.reports.tables import NAMES
 from plantnet.runs.sweep import SweepJob
+from plantnet.scoring.statistics import corrected_estimate, holm
 
 SIGNIFICANCE = 0.05
 # The common score lies this far below the weakest method's best, so that a lucky peak of its own

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterable, Mapping
 import numpy as np
 
 from plantnet.console import track
-from plantnet.data.decode import Photo, UnreadablePhoto, read_sizes
-from plantnet.data.store import Computed, Store, fill
 from plantnet.parallel import in_parallel
+from plantnet.photos.decode import Photo, UnreadablePhoto, read_sizes
+from plantnet.photos.store import Computed, Store, fill
 
 # Raise this whenever decode.py would give other pixels for the same file.
 DECODER_VERSION = 1

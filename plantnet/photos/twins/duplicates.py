@@ -6,7 +6,7 @@ import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 from scipy.fft import dctn
 
-from plantnet.data.neighbours import close_pairs
+from plantnet.photos.twins.neighbours import close_pairs
 
 THUMBNAIL = 16
 # In grey levels between thumbnails. The second limit tells apart photos from a fixed rig, which

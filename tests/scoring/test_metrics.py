@@ -4,8 +4,8 @@ import pytest
 import torch
 from sklearn import metrics as reference
 
+from plantnet.scoring.metrics import score_split
 from plantnet.training import hardware
-from plantnet.training.metrics import score_split
 
 CLASSES = ["a", "b", "c", "absent"]
 

@@ -5,10 +5,10 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from plantnet.data import pixels, store
-from plantnet.data.catalog import build_catalog
-from plantnet.data.sources import list_folder
-from plantnet.data.store import Store, fill
+from plantnet.photos import pixels, store
+from plantnet.photos.catalog import build_catalog
+from plantnet.photos.sources import list_folder
+from plantnet.photos.store import Store, fill
 from tests.helpers import leaf, write_photos
 
 pytestmark = pytest.mark.usefixtures("empty_cache")
