@@ -1,6 +1,9 @@
 """Messages and progress go to standard error, results to standard output."""
 
 import multiprocessing
+import re
+import shlex
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TypeVar
 
@@ -20,6 +23,29 @@ if not results.is_terminal:
 
 def say(message: str) -> None:
     messages.print(message)
+
+
+def pasteable(*arguments: object, windows: bool = sys.platform == "win32") -> str:
+    """A command line that this system's shells split back into exactly these arguments."""
+    quote = _quote_for_windows if windows else shlex.quote
+    return " ".join(quote(str(argument)) for argument in arguments)
+
+
+def _quote_for_windows(argument: str) -> str:
+    """Double quotes, the only kind that both cmd.exe and PowerShell know."""
+    if re.fullmatch(r"[\w+=:./\\-]+", argument):
+        return argument
+    if not re.search("[$%]", argument):
+        return _double_quoted(argument)
+    # Inside quotes, $NAME and %NAME% would be expanded, so those signs stay outside. PowerShell
+    # joins the pieces only if the first is bare.
+    bare = 1 if re.match(r"[\w./]", argument) else 0
+    return argument[:bare] + re.sub("[^$%]+", lambda run: _double_quoted(run[0]), argument[bare:])
+
+
+def _double_quoted(text: str) -> str:
+    text = re.sub(r'(\\+)(?="|$)', r"\1\1", text)  # a backslash would escape the quote after it
+    return '"' + text.replace('"', '""') + '"'
 
 
 def progress_bar() -> Progress:
