@@ -39,7 +39,8 @@ def _quote_for_windows(argument: str) -> str:
         return _double_quoted(argument)
     # Inside quotes, $NAME and %NAME% would be expanded, so those signs stay outside. PowerShell
     # joins the pieces only if the first is bare.
-    bare = 1 if re.match(r"[\w./]", argument) else 0
+    start = re.match(r"\\*[\w./]", argument)
+    bare = start.end() if start else 0
     return argument[:bare] + re.sub("[^$%]+", lambda run: _double_quoted(run[0]), argument[bare:])
 
 

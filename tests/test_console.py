@@ -29,6 +29,7 @@ def test_a_posix_shell_gives_back_every_argument():
         ('name="a & b"', '"name=""a & b"""'),
         ("a%PATH%", 'a%"PATH"%'),
         ("out=$(calc)", 'o"ut="$"(calc)"'),
+        (r"\\pc\c$\x", r'\\p"c\c"$"\x"'),
         ("", '""'),
     ],
 )
