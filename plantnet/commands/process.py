@@ -10,11 +10,14 @@ import platform
 import sys
 import warnings
 
+from plantnet.commands.crowding import give_way_when_crowded
+
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
 def prepare_process() -> None:
     _keep_freed_memory()
+    give_way_when_crowded()
     gc.set_threshold(200_000, 100)  # by default, a quarter of the import time goes on collecting
     atexit.register(gc.freeze)  # and a second goes on collecting what is about to vanish
     if isinstance(sys.stdout, io.TextIOWrapper):  # not every terminal can show every name
