@@ -8,7 +8,7 @@ from photos import link_photos
 from timing import Timing, timed
 
 from plantnet.csvfile import read_csv
-from plantnet.data.datamodule import loader_processes
+from plantnet.data.loaders import loader_processes
 from plantnet.files import data_dir
 from plantnet.models.devices import best_accelerator
 from plantnet.training.hardware import best_precision

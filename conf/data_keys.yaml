@@ -8,6 +8,7 @@ data:
   final: false
   grouping: bursts
   letter_case: refuse
+  rename: null
   limit: null
   batch_size: 32
   balance: true

@@ -7,6 +7,9 @@ defaults:
   - override hydra/hydra_logging: none
 
 run: ???
+method: null  # which one, if run is a sweep of several
 out: null
+trainer:
+  accelerator: auto
 data:
   root: null

@@ -17,6 +17,7 @@ fold: 0
 seed: 0
 out: null
 init_from: null
+drop_classes: false  # lets init_from give up classes that these photos lack
 
 fit:
   label_smoothing: 0.1

@@ -13,16 +13,22 @@ CONFIGURED = {
     "train": "train a model, or with -m a sweep; takes KEY=VALUE overrides",
     "evaluate": "score a run again, or on other photos; takes KEY=VALUE overrides",
 }
+FILE_REMEDY = "; check the path, its permissions and free space."
 
 
 def main(arguments: list[str] | None = None) -> int:
     arguments = sys.argv[1:] if arguments is None else arguments
     configured = bool(arguments) and arguments[0] in CONFIGURED
+    # Hydra reads its own arguments.
     parsed = arguments[1:] if configured else _parser().parse_args(arguments)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        importlib.import_module("plantnet.commands.process").prepare_process()
-        importlib.import_module(f"plantnet.commands.{arguments[0]}").main(parsed)
+        from plantnet.commands.process import prepare_process
+
+        prepare_process()
+        _import_own_classes()
+        command = importlib.import_module(f"plantnet.commands.{arguments[0]}")
+        command.main(parsed)
     except KeyboardInterrupt:
         return 130
     except BrokenPipeError:  # the reader, such as `head`, has all it wants
@@ -31,10 +37,19 @@ def main(arguments: list[str] | None = None) -> int:
     except (InputError, OSError) as error:
         if os.environ.get("PLANTNET_DEBUG"):
             raise
-        remedy = "; check the path, its permissions and free space." * isinstance(error, OSError)
+        remedy = FILE_REMEDY if isinstance(error, OSError) else ""
         print(f"Error: {error}{remedy}", file=sys.stderr)
         return 1
     return 0
+
+
+def _import_own_classes() -> None:
+    """A run with a user's own model or data set opens only if the user names its module."""
+    for module in os.environ.get("PLANTNET_IMPORT", "").replace(",", " ").split():
+        try:
+            importlib.import_module(module)
+        except ImportError as error:
+            raise InputError(f"PLANTNET_IMPORT: {error}; add its folder to PYTHONPATH.") from None
 
 
 def _parser() -> argparse.ArgumentParser:

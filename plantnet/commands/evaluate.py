@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from omegaconf import DictConfig, OmegaConf
+from omegaconf import DictConfig
 
-from plantnet.commands.overrides import is_multirun, resolved, run_hydra
+from plantnet.commands.overrides import is_multirun, run_hydra
 from plantnet.commands.report import show_run
 from plantnet.errors import InputError
 from plantnet.files import new_folder
@@ -17,8 +17,7 @@ def main(arguments: list[str]) -> None:
 
 
 def task(config: DictConfig) -> None:
-    settings = resolved(OmegaConf.masked_copy(config, ["run", "data", "out"]))
-    from plantnet.scoring.evaluation import evaluate
+    from plantnet.commands.evaluating import evaluate_into
 
-    out = Path(settings["out"] or new_folder("evaluation")).expanduser()
-    show_run(out, evaluate(Path(settings["run"]).expanduser(), settings["data"], out))
+    out = Path(config.out or new_folder("evaluation")).expanduser()
+    show_run(out, evaluate_into(out, config))

@@ -22,7 +22,7 @@ _PACKAGE = Path(__file__).parents[1]
 # A wheel holds conf/ inside the package; a checkout, beside it.
 CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / "conf"
 TEXT_KEYS = re.compile(
-    r"\+*(out|run|init_from|model\.pretrained|data\.(root|labels|splits_from|url|columns\.\w+))"
+    r"\+*(out|run|method|init_from|model\.pretrained|data\.(root|labels|rename|splits_from|url|columns\.\w+))"
 )
 
 

@@ -2,11 +2,11 @@
 
 from argparse import Namespace
 from pathlib import Path
-from typing import Any
 
 from plantnet.console import results, show_table
 from plantnet.reports.tables import breakdown_table, headline_table
 from plantnet.runs.folder import RunFolder
+from plantnet.runs.metrics import Metrics, RunMetrics
 from plantnet.runs.sweep import SweepFolder
 
 
@@ -17,15 +17,17 @@ def main(arguments: Namespace) -> None:
 
         report_sweep(sweep)
     else:
-        show_run(arguments.folder, RunFolder(arguments.folder).read_metrics())
+        show_run(arguments.folder, RunFolder(arguments.folder).read_any_metrics())
 
 
-def show_run(folder: Path, metrics: dict[str, Any]) -> None:
+def show_run(folder: Path, metrics: Metrics) -> None:
     show_table(*headline_table(metrics))
-    if not metrics["test"]:
+    if not metrics.test:
         results.print("A final fit also trains on the test photos, so it has no test score.")
-    elif metrics.get("split") == "groups":
-        show_table(*breakdown_table("Group", metrics["test"]["per_group"]))
-    if metrics["data"].startswith("synthetic"):
+    elif isinstance(metrics, RunMetrics) and metrics.split == "groups":
+        show_table(*breakdown_table("Group", metrics.test.per_group))
+    elif metrics.test.per_source:
+        show_table(*breakdown_table("Source", metrics.test.per_source))
+    if metrics.synthetic:
         results.print("The leaves are synthetic: these figures say nothing about real plants.")
     results.print(f"Report: {RunFolder(folder).report}")

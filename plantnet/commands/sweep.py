@@ -1,7 +1,6 @@
 """`train -m`: plans the jobs, launches those not yet finished, and reports."""
 
 import gc
-import json
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -10,6 +9,7 @@ from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.utils import JobStatus
 from omegaconf import DictConfig
 
+from plantnet.commands.jobs import factory, make_job
 from plantnet.commands.overrides import quoted_text, resolved
 from plantnet.console import say, track
 from plantnet.errors import InputError
@@ -17,8 +17,7 @@ from plantnet.photos.sources import Listing
 from plantnet.reports.sweep_report import report_sweep
 from plantnet.runs.folder import RunFolder
 from plantnet.runs.identity import job_name
-from plantnet.runs.sweep import SweepFolder
-from plantnet.training.job import Job, factory
+from plantnet.runs.sweep import SweepEntry, SweepFolder, join_method
 
 
 def run_sweep(sweeper: Any, jobs: Sequence[Sequence[str]]) -> None:
@@ -26,7 +25,7 @@ def run_sweep(sweeper: Any, jobs: Sequence[Sequence[str]]) -> None:
     config: DictConfig = sweeper.config
     sweep = SweepFolder(Path(config.out).expanduser())
     entries, overrides_of = _plan(sweeper, jobs, sweep)
-    errors = {name: entry["error"] for name, entry in entries.items() if entry["error"]}
+    errors = {name: entry.error for name, entry in entries.items() if entry.error}
     if not overrides_of:
         raise InputError(next(iter(errors.values())))
     sweep.expect(entries)
@@ -50,11 +49,12 @@ def run_sweep(sweeper: Any, jobs: Sequence[Sequence[str]]) -> None:
 
 def _plan(
     sweeper: Any, jobs: Sequence[Sequence[str]], sweep: SweepFolder
-) -> tuple[dict[str, dict[str, Any]], dict[str, list[str]]]:
+) -> tuple[dict[str, SweepEntry], dict[str, list[str]]]:
     """Each job's entry in the sweep's list, and the overrides of those that can start."""
-    entries: dict[str, dict[str, Any]] = {}
+    entries: dict[str, SweepEntry] = {}
     overrides_of = {}
     listings: dict[str, Listing] = {}
+    methods = sweep.methods()
     parser = OverridesParser.create()
     for overrides in track(jobs, "Planning", len(jobs)):
         config = sweeper.hydra_context.config_loader.load_sweep_config(
@@ -63,23 +63,16 @@ def _plan(
         given = {o.key_or_group: str(o.value()) for o in parser.parse_overrides(list(overrides))}
         given.pop("out")
         choices = {k: str(v) for k, v in config.hydra.runtime.choices.items() if "/" not in k}
-        entry = {
-            "identity": {},
-            "settings": choices | given,
-            "overridden": list(given),
-            "error": None,
-        }
+        entry = SweepEntry({}, choices | given, list(given))
         try:
-            job = Job(resolved(config))
-            source = json.dumps(job.config["data"])
-            job.data.listing = listings[source] = listings.get(source) or job.data.listing
-            entry["identity"] = job.identity
+            job = make_job(resolved(config), listings)
         except InputError as error:
-            name = " ".join(f"{key}={value}" for key, value in given.items())
-            entries[name] = entry | {"error": str(error)}
+            entry.error = str(error)
+            entries[" ".join(f"{key}={value}" for key, value in given.items())] = entry
             continue
-        job.refuse_inside_photos(sweep.path)
-        name = job_name(job.identity)
+        job.data.refuse_inside(sweep.path)
+        method, entry.identity = join_method(job.identity, job.defaults, methods)
+        name = job_name(method, entry.identity)
         entries[name] = entry
         overrides_of[name] = [override for override in overrides if not override.startswith("out=")]
     return entries, overrides_of

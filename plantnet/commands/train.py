@@ -34,11 +34,11 @@ def task(config: DictConfig) -> str | None:
     if HydraConfig.get().mode == RunMode.MULTIRUN:
         return _sweep_job(config)
     settings = resolved(config)
-    from plantnet.training.job import Job
+    from plantnet.commands.jobs import make_job
     from plantnet.training.run import train
 
     out = Path(settings["out"]).expanduser()
-    show_run(out, train(Job(settings), out))
+    show_run(out, train(make_job(settings), out))
     results.print(f"Next:   {command_line('predict', out, 'PHOTOS')}")
     results.print(f"   or:  {command_line('evaluate', f'run={out}')}")
     return None
@@ -47,12 +47,12 @@ def task(config: DictConfig) -> str | None:
 def _sweep_job(config: DictConfig) -> str | None:
     """Returns why the job failed, if it did, so that the other jobs go on."""
     prepare_process()  # a launcher's worker has not been through main()
-    from plantnet.training.job import Job
+    from plantnet.commands.jobs import make_job
     from plantnet.training.run import train
 
     out = Path(config.out)
     try:
-        metrics = train(Job(resolved(config)), out, in_sweep=True)
+        metrics = train(make_job(resolved(config)), out, in_sweep=True)
     except (Exception, SystemExit) as error:
         if not isinstance(error, InputError | OSError):
             traceback.print_exc()
@@ -61,5 +61,5 @@ def _sweep_job(config: DictConfig) -> str | None:
         return reason
     finally:
         gc.collect()  # a Trainer and its module refer to each other
-    say(f"Finished {out.name}: validation F1 {metrics['val']['f1']:.3f}")
+    say(f"Finished {out.name}: validation F1 {metrics.val.f1:.3f}")
     return None

@@ -33,11 +33,11 @@ class Folder(PhotoDataModule):
     columns: dict[str, str | None] | None = None
 
     def list_photos(self) -> Listing:
-        root = self.location()
-        if root is None:
+        roots = self.locations()
+        if not roots:
             raise InputError("data=folder needs a folder of photos; add data.root=PHOTOS.")
         labels = Path(self.labels).expanduser() if self.labels else None
-        return list_folder(root, labels, self.columns)
+        return list_folder(roots[0], labels, self.columns)
 
 
 @dataclass(eq=False, repr=False)
@@ -57,8 +57,14 @@ class NamedSet(PhotoDataModule):
 
     page: ClassVar[str]
 
+    def locations(self) -> list[Path]:
+        return super().locations() or [data_dir() / self.name]
+
     def location(self) -> Path:
-        return super().location() or data_dir() / self.name
+        root, *others = self.locations()
+        if others:
+            raise InputError(f"data={self.name} takes one data.root; for several, use data=folder.")
+        return root
 
     def _not_downloaded(self, error: Exception) -> InputError:
         return InputError(

@@ -9,6 +9,7 @@ import pandas as pd
 from plantnet.csvfile import read_csv
 from plantnet.errors import InputError, require_between, require_choice, require_whole, some
 from plantnet.files import digest
+from plantnet.photos.catalog import with_groups
 
 SPLITS = ("test", "val", "train")  # in order of who keeps a photo that two of them hold
 DEFAULT_VAL_FRACTION = 0.1
@@ -38,12 +39,15 @@ class SplitRule:
         kind = "pinned" if self.splits_from else self.split or ("given" if has_own else "folds")
         if kind == "given" and not has_own:
             raise InputError("data.split=given, but the set has no split; use data.split=folds.")
-        if kind == "groups" and not photos["site"].any():
-            raise InputError("data.split=groups needs a group column in the data.labels table.")
+        if kind == "groups" and not _held_out_units(photos).any():
+            raise InputError(
+                "data.split=groups needs a group column in the data.labels table, "
+                "or several folders in data.root."
+            )
         if kind in ("given", "pinned") and self.fold:
             remedy = "data.split=folds" if kind == "given" else "no data.splits_from"
             raise InputError(f"fold={self.fold}, but the split is fixed; use fold=0 or {remedy}.")
-        count = photos["site"].nunique() if kind == "groups" else self.folds
+        count = _held_out_units(photos).nunique() if kind == "groups" else self.folds
         if self.fold >= count:
             raise InputError(f"fold={self.fold} is out of range; use 0 to {count - 1}.")
         return kind
@@ -58,7 +62,9 @@ class SplitRule:
 def split_photos(photos: pd.DataFrame, rule: SplitRule) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The photos with `group` and `split` filled in, and those that had to leave to stop a leak."""
     kind = rule.kind(photos)
-    photos = photos.assign(group=photos["site"].where(photos["site"] != "", photos["twin"]))
+    if kind == "groups":
+        photos = photos.assign(site=_held_out_units(photos))
+    photos = with_groups(photos)
     shared: set[str] = set()  # groups that an earlier run was told to both train and validate on
     if kind == "random":
         repeat = photos.groupby("sha256").cumcount()
@@ -108,6 +114,11 @@ def deal(labels: pd.Series, groups: pd.Series, folds: int) -> np.ndarray:
         sizes[fold] += len(rows)
         fold_of[rows] = fold
     return fold_of
+
+
+def _held_out_units(photos: pd.DataFrame) -> pd.Series:
+    """What `data.split=groups` leaves out in turn: the user's groups, or else the sources."""
+    return photos["site"] if photos["site"].any() else photos.get("source", photos["site"])
 
 
 def _rotated(photos: pd.DataFrame, rule: SplitRule, kind: str) -> np.ndarray:

@@ -1,6 +1,7 @@
 """One ONNX file that needs nothing else, checked against PyTorch before it is kept."""
 
 import json
+from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +14,8 @@ from plantnet.inference.runtime import Runtime
 from plantnet.models.ensemble import Ensemble
 from plantnet.photos.pixels import pixel_store
 from plantnet.photos.store import Rows
-from plantnet.runs.folder import RunFolder, read_versioned
+from plantnet.runs.description import read_description
+from plantnet.runs.folder import RunFolder
 from plantnet.runs.photos import data_of, stored_split
 from plantnet.runs.saved_model import load_model
 
@@ -35,7 +37,7 @@ def export(
         _round_weights(proto.graph)
         checks |= _rounding_loss(exact, Runtime(proto.SerializeToString()), *validation)
 
-    description = read_versioned(runs[0].description)
+    description = asdict(read_description(runs[0]))
     metadata = {key: description[key] for key in ("classes", "preprocessing", "synthetic")}
     metadata |= {"calibration": [member.settings for member in model.members], "checks": checks}
     helper.set_model_props(proto, {key: json.dumps(value) for key, value in metadata.items()})

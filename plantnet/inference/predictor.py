@@ -19,7 +19,7 @@ from plantnet.parallel import in_parallel
 from plantnet.photos.decode import Photo, UnreadablePhoto, open_upright, read_pixels
 from plantnet.photos.folders import find_photos
 from plantnet.runs.choice import runs_at
-from plantnet.runs.folder import read_versioned
+from plantnet.runs.description import read_description
 
 if TYPE_CHECKING:
     from plantnet.models.ensemble import Ensemble
@@ -57,11 +57,10 @@ class Predictor:
         self._device = device
         self._torch_lock = threading.Lock()  # Grad-CAM's hooks would catch another thread's photo
         first, *others = self._runs
-        first.require_finished()
-        description = read_versioned(first.description)
-        self.classes: list[str] = description["classes"]
-        self.size: int = description["preprocessing"]["size"]
-        self.synthetic: bool = description["synthetic"]
+        description = read_description(first)
+        self.classes: list[str] = description.classes
+        self.size: int = description.preprocessing.size
+        self.synthetic: bool = description.synthetic
         has_graph = device in (None, "cpu") and not others and first.graph.exists()
         self._engine = self._load_graph(threads=0) if has_graph else self.model
 

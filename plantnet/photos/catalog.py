@@ -1,4 +1,4 @@
-"""The catalog: a listing's readable photos, with their copies and bursts marked."""
+"""The catalog: one row for each readable photo of a listing, with its twins marked."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
@@ -12,14 +12,32 @@ from plantnet.photos.pixels import store_pixels
 from plantnet.photos.sources import MOST_LOST, Listing
 from plantnet.photos.twins.marking import TwinSearch
 
+CONFLICT = "the same photo is also under another label"
+
 
 @dataclass
 class Catalog:
-    """`photos` adds `copy` (shared by copies of a photo) and `twin` (by copies and bursts)."""
+    """`photos` adds `copy` (shared by copies of a photo), `twin` (by copies and bursts) and
+    `group`, which is the user's own if there is one, and else the twin.
+    """
 
+    listing: Listing
     photos: pd.DataFrame
     unreadable: dict[str, str]  # path: reason
     conflicts: pd.DataFrame  # copies of one photo under several labels
+
+    def usable(self, keep_test: bool = False) -> tuple[pd.DataFrame, dict[str, str]]:
+        """The photos without label conflicts, and why each other file is left out.
+
+        With `keep_test`, a given test set stays whole.
+        """
+        if len(self.unreadable) > max(1, MOST_LOST * len(self.listing.photos)):
+            raise _mostly_unreadable(self.listing, self.unreadable)
+        dropped = self.conflicts
+        if keep_test:
+            dropped = dropped[dropped["split"] != "test"]
+        reasons = self.listing.left_out | self.unreadable | dict.fromkeys(dropped["path"], CONFLICT)
+        return self.photos.drop(dropped.index), reasons
 
 
 def build_catalog(
@@ -28,34 +46,33 @@ def build_catalog(
     grouping: str = "bursts",
     known_twins: Mapping[str, str] | None = None,
 ) -> Catalog:
-    """Fills the pixel stores and groups the photos, by `known_twins` if that covers them all."""
+    """Fills the pixel stores at `sizes`, and groups the photos. Every command starts from this."""
     search = TwinSearch(grouping, known_twins)
     # Sorted by content, so that renaming files changes nothing downstream.
     photos = listing.photos.sort_values(["sha256", "label", "path"], ignore_index=True)
-    sizes = {*sizes, *search.sizes(photos)}
+    if "source" not in photos:  # a listing that a user's own data set made
+        photos["source"] = ""
     paths = dict(zip(photos["sha256"], photos["path"], strict=True))
-    reasons = photos["sha256"].map(store_pixels(paths, listing.locate, sizes))
-    unreadable = dict(zip(photos["path"][reasons.notna()], reasons.dropna(), strict=True))
-    photos = photos[reasons.isna()]
-    if photos.empty:
+    failures = store_pixels(paths, listing.locate, {*sizes, *search.sizes(photos)})
+    failed = photos["sha256"].isin(failures)
+    unreadable = {row.path: failures[row.sha256] for row in photos[failed].itertuples()}
+    if failed.all():
         raise _mostly_unreadable(listing, unreadable)
-    photos, conflicts = search.mark(photos, listing)
-    return Catalog(photos, unreadable, conflicts)
+    photos, conflicts = search.mark(photos[~failed], listing)
+    return Catalog(listing, with_groups(photos), unreadable, conflicts)
 
 
-def usable_photos(listing: Listing, catalog: Catalog, keep_test: bool) -> pd.DataFrame:
-    """The catalog without its label conflicts. With `keep_test`, a given test set stays whole."""
-    if len(catalog.unreadable) > max(1, MOST_LOST * len(listing.photos)):
-        raise _mostly_unreadable(listing, catalog.unreadable)
-    conflicts = catalog.conflicts
-    return catalog.photos.drop(conflicts.index[~((conflicts["split"] == "test") & keep_test)])
+def with_groups(photos: pd.DataFrame) -> pd.DataFrame:
+    return photos.assign(group=photos["site"].where(photos["site"] != "", photos["twin"]))
 
 
-def left_out(listing: Listing, catalog: Catalog, usable: pd.DataFrame) -> dict[str, str]:
-    """The reason for each file that cannot be used."""
-    dropped = catalog.conflicts.loc[~catalog.conflicts.index.isin(usable.index), "path"]
-    conflicts = dict.fromkeys(dropped, "the same photo is also under another label")
-    return listing.left_out | catalog.unreadable | conflicts
+def with_files(photos: pd.DataFrame, listing: Listing | None) -> pd.DataFrame:
+    """Adds each photo's original as `file`, found by content, or None if it is not there."""
+    paths = {}
+    if listing is not None:
+        paths = dict(zip(listing.photos["sha256"], listing.photos["path"], strict=True))
+    files = [listing.locate(paths[h]) if listing and h in paths else None for h in photos["sha256"]]
+    return photos.assign(file=pd.Series(files, photos.index, object))
 
 
 def announce(reasons: Mapping[str, str]) -> None:

@@ -1,13 +1,10 @@
 """A run's report.html."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 import torch
 from markupsafe import Markup
 
-from plantnet.csvfile import read_csv
 from plantnet.inference.explain import overlay
 from plantnet.models.calibrated import CalibratedModel
 from plantnet.photos.pixels import pixel_store
@@ -15,17 +12,19 @@ from plantnet.reports.pages import write_page
 from plantnet.reports.plots import curves
 from plantnet.reports.tables import Table, breakdown_table, confusion_view, headline_table
 from plantnet.runs.folder import RunFolder
+from plantnet.runs.metrics import EvaluationMetrics, Metrics, RunMetrics
+from plantnet.runs.tables import read_history, read_left_out
 
 MOST_PHOTOS = 18
 MOST_LEFT_OUT = 50
 
 
 def write_run_report(
-    run: RunFolder, metrics: dict[str, Any], predictions: pd.DataFrame, model: CalibratedModel
+    run: RunFolder, metrics: Metrics, predictions: pd.DataFrame, model: CalibratedModel
 ) -> None:
     """`predictions` are those of the test split, or of validation for a final fit."""
-    split = "test" if metrics["test"] else "val"
-    figures = metrics[split]
+    split = "test" if metrics.test else "val"
+    figures = metrics.held_out
     write_page(
         run.report,
         "run.html",
@@ -34,13 +33,15 @@ def write_run_report(
         metrics=metrics,
         split=split,
         headline=headline_table(metrics),
-        curves=_curves(pd.read_csv(run.history)) if run.history.exists() else None,
-        confusion=confusion_view(metrics["classes"], figures["confusion"]),
-        per_class=breakdown_table("Class", figures["per_class"]),
-        per_group=breakdown_table("Group", figures["per_group"]),
+        curves=_curves(read_history(run)) if run.history.exists() else None,
+        confusion=confusion_view(metrics.classes, figures.confusion),
+        per_class=breakdown_table("Class", figures.per_class),
+        per_group=breakdown_table("Group", figures.per_group),
         mistakes=captioned_mistakes(predictions, model.network.size),
         attention=_attention(predictions, model),
-        left_out=Table(["File", "Why"], read_csv(run.left_out).values.tolist()[:MOST_LEFT_OUT]),
+        left_out=Table(
+            ["File", "Why"], list(map(list, read_left_out(run).items()))[:MOST_LEFT_OUT]
+        ),
     )
 
 
@@ -83,13 +84,14 @@ def _curves(history: pd.DataFrame) -> Markup:
     )
 
 
-def _summary(run: RunFolder, metrics: dict[str, Any], model: CalibratedModel) -> str:
+def _summary(run: RunFolder, metrics: Metrics, model: CalibratedModel) -> str:
     network = f"{model.network.architecture['name']} at {model.network.size} px"
-    if "run" in metrics:
-        return f"{metrics['run']} ({network}), evaluated on {metrics['data']}."
+    if isinstance(metrics, EvaluationMetrics):
+        return f"{metrics.run} ({network}), evaluated on {metrics.subject}."
+    assert isinstance(metrics, RunMetrics)
     config = run.read_config()
-    counts = ", ".join(f"{count} {split}" for split, count in metrics["photos"].items())
+    counts = ", ".join(f"{count} {split}" for split, count in vars(metrics.photos).items())
     return (
-        f"{network} with scheduler {config['scheduler']['name']}, on {metrics['data']}, "
-        f"fold {config['fold']} (split: {metrics['split']}). Photos: {counts}."
+        f"{network} with scheduler {config['scheduler']['name']}, on {metrics.subject}, "
+        f"fold {config['fold']} (split: {metrics.split}). Photos: {counts}."
     )

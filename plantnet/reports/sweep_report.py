@@ -60,7 +60,7 @@ def report_sweep(sweep: SweepFolder) -> pd.DataFrame:
         sweep.path / "report.html",
         "sweep.html",
         title=sweep.path.resolve().name,
-        synthetic=any(job.identity.get("data.name", "").startswith("synthetic") for job in jobs),
+        synthetic=any(job.value("data.name").startswith("synthetic") for job in jobs),
         gaps=gaps,
         sections=sections,
     )

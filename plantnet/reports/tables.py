@@ -1,8 +1,10 @@
 """Tables of text, for the terminal, pages, Markdown and LaTeX."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
+
+from plantnet.runs.metrics import ClassScores, Metrics
 
 NAMES = {"accuracy": "Accuracy", "precision": "Precision", "recall": "Recall", "f1": "F1"}
 # Past this many classes, a confusion matrix shows the most confused ones.
@@ -56,22 +58,23 @@ def with_interval(value: float, low: float, high: float, digits: int = 3) -> str
     return f"{value:.{digits}f} ({low:.{digits}f} to {high:.{digits}f})"
 
 
-def headline_table(metrics: dict[str, Any]) -> Table:
-    splits = [split for split in ("test", "val") if metrics.get(split)]
-    header = ["", *(f"{s}, {metrics[s]['photos']} photos (95% interval)" for s in splits)]
+def headline_table(metrics: Metrics) -> Table:
+    splits = {n: s for n, s in (("test", metrics.test), ("val", metrics.val)) if s is not None}
+    header = ["", *(f"{n}, {s.photos} photos (95% interval)" for n, s in splits.items())]
     rows = [
-        [name, *(with_interval(metrics[s][key], *metrics[s]["intervals"][key]) for s in splits)]
+        [name, *(with_interval(getattr(s, key), *s.intervals[key]) for s in splits.values())]
         for key, name in NAMES.items()
     ]
     return Table(header, rows)
 
 
-def breakdown_table(title: str, figures: dict[str, dict[str, float]]) -> Table:
+def breakdown_table(title: str, figures: Mapping[str, ClassScores]) -> Table:
     """One row for each class or group."""
-    keys = [key for key in next(iter(figures.values()), {}) if key != "photos"]
+    fields = {name: vars(scores) for name, scores in figures.items()}
+    keys = [key for key in next(iter(fields.values()), {}) if key != "photos"]
     rows = [
         [name, str(values["photos"]), *(f"{values[key]:.3f}" for key in keys)]
-        for name, values in figures.items()
+        for name, values in fields.items()
     ]
     return Table([title, "Photos", *(key.capitalize() for key in keys)], rows)
 

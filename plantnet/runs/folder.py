@@ -1,8 +1,10 @@
 """The run folder: which files it holds, and who may write to it."""
 
+import pickle
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -11,13 +13,34 @@ from filelock import FileLock, Timeout
 
 from plantnet.console import say
 from plantnet.errors import InputError
-from plantnet.files import PARTIAL, read_json, write_json, write_text
-from plantnet.runs.identity import Identity, describe_difference
+from plantnet.files import PARTIAL, write_text
+from plantnet.runs.identity import (
+    AUGMENT_ORDER,
+    Identity,
+    Settings,
+    as_recorded,
+    augment_order,
+    describe_difference,
+)
+from plantnet.runs.metrics import EvaluationMetrics, RunMetrics
+from plantnet.runs.records import damaged, read_record, write_record
 
-FORMAT = 1
+
+@dataclass
+class IdentityRecord:
+    id: str
+    identity: Identity
+    photos: int | None = None  # the rows of splits.csv, by which a cut-off one is noticed
+
+
+@dataclass
+class _Kind:
+    run: str | None = None  # only an evaluation names one
 
 
 class RunFolder:
+    """An evaluation's folder has a few of the same files."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
         self.identity = path / "identity.json"
@@ -38,10 +61,6 @@ class RunFolder:
     def finished(self) -> bool:
         return self.metrics.exists()
 
-    @property
-    def run_id(self) -> str:
-        return read_json(self.identity)["id"]
-
     def require_finished(self) -> None:
         if self.finished:
             return
@@ -49,31 +68,57 @@ class RunFolder:
             raise InputError(f"{self.path} is not finished; run its training command again.")
         raise InputError(f"{self.path} is not a run folder; give one that holds metrics.json.")
 
-    def read_metrics(self) -> dict[str, Any]:
+    def read_metrics(self) -> RunMetrics:
+        metrics = self.read_any_metrics()
+        if isinstance(metrics, EvaluationMetrics):
+            raise InputError(f"{self.path} is an evaluation; give its run, {metrics.run}.")
+        return metrics
+
+    def read_any_metrics(self) -> RunMetrics | EvaluationMetrics:
         self.require_finished()
-        return read_versioned(self.metrics)
+        if read_record(self.metrics, _Kind).run:
+            return read_record(self.metrics, EvaluationMetrics)
+        return read_record(self.metrics, RunMetrics)
 
-    def read_config(self) -> dict[str, Any]:
-        return yaml.safe_load(self.config.read_bytes())
+    def read_identity(self) -> IdentityRecord:
+        record = read_record(self.identity, IdentityRecord)
+        if AUGMENT_ORDER not in record.identity and self.config.exists():  # format 1
+            record.identity[AUGMENT_ORDER] = augment_order(self.read_config())
+        return record
 
-    def write_config(self, config: dict[str, Any]) -> None:
-        write_text(self.config, yaml.safe_dump(config, sort_keys=False, allow_unicode=True))
+    def read_config(self) -> Settings:
+        try:
+            settings = yaml.safe_load(self.config.read_bytes())
+        except (OSError, yaml.YAMLError):
+            raise damaged(self.config) from None
+        if not isinstance(settings, dict) or not settings.keys() >= {"data", "augment", "model"}:
+            raise damaged(self.config)
+        return without_paths(settings)  # format 1 has them
+
+    def write_config(self, settings: Settings) -> None:
+        write_text(self.config, yaml.safe_dump(settings, sort_keys=False, allow_unicode=True))
 
     def read_checkpoint(self) -> dict[str, Any]:
         import torch
 
-        return torch.load(self.checkpoint, map_location="cpu", weights_only=True)
+        try:
+            return torch.load(self.checkpoint, map_location="cpu", weights_only=True)
+        except (OSError, RuntimeError, EOFError, ValueError, pickle.UnpicklingError):
+            raise damaged(self.checkpoint, "delete it, and the run starts afresh") from None
 
-    def check_identity(self, identity: Identity) -> None:
+    def check_identity(self, identity: Identity, defaults: Identity) -> None:
         """Refuses a folder that holds anything but this very run. Writes nothing."""
-        if self.identity.exists():
-            if change := describe_difference(read_versioned(self.identity)["identity"], identity):
-                raise InputError(f"{self.path} holds another run ({change}); choose another out.")
-        else:
-            require_empty(self.path, "a run")
+        if not self.identity.exists():
+            return require_empty(self.path, "a run")
+        earlier = self.read_identity().identity
+        if change := describe_difference(earlier, as_recorded(identity, earlier, defaults)):
+            raise InputError(f"{self.path} holds another run ({change}); choose another out.")
+
+    def write_identity(self, identity: Identity, photos: int) -> None:
+        write_record(self.identity, IdentityRecord(uuid.uuid4().hex[:12], identity, photos))
 
     @contextmanager
-    def claim(self, identity: Identity) -> Iterator[None]:
+    def claim(self) -> Iterator[None]:
         """Holds the folder for this process alone."""
         self.path.mkdir(parents=True, exist_ok=True)
         lock = FileLock(self.path / ".lock")
@@ -83,28 +128,24 @@ class RunFolder:
             say(f"Waiting for another process that is writing to {self.path}.")
             lock.acquire()
         try:
-            self.check_identity(identity)
             for left_by_a_kill in self.path.rglob(f".*{PARTIAL}"):
                 left_by_a_kill.unlink()
-            if not self.identity.exists():
-                record = {"format": FORMAT, "id": uuid.uuid4().hex[:12], "identity": identity}
-                write_json(self.identity, record)
             yield
         finally:
             lock.release()
 
 
+def without_paths(settings: Settings) -> Settings:
+    """Each `_target_` as a bare `class` name, so that code can move."""
+    plain = {}
+    for key, value in settings.items():
+        if key == "_target_":
+            plain["class"] = value.rpartition(".")[2]
+        else:
+            plain[key] = without_paths(value) if isinstance(value, dict) else value
+    return plain
+
+
 def require_empty(path: Path, what: str) -> None:
     if path.exists() and (path.is_file() or any(p.name[0] != "." for p in path.iterdir())):
         raise InputError(f"{path} is not empty and is not {what} folder; choose another one.")
-
-
-def read_versioned(file: Path) -> dict[str, Any]:
-    try:
-        record = read_json(file)
-        newer = record["format"] > FORMAT
-    except (OSError, ValueError, KeyError, TypeError):
-        raise InputError(f"{file} is missing or damaged; copy the whole folder again.") from None
-    if newer:
-        raise InputError(f"{file} was written by a newer plantnet; upgrade to open it.")
-    return record

@@ -7,36 +7,64 @@ from typing import Any
 from plantnet.errors import some
 from plantnet.files import digest
 
-Identity = dict[str, Any]
+Identity = dict[str, object]
+Settings = Mapping[str, Any]  # a resolved config, which is only ever recorded or shown
 
 # Where and how fast a run happens. What the paths point to enters by its content.
 NOT_IDENTITY = (
-    *("out", "logger", "hydra"),
-    *("data.root", "data.url", "data.labels", "data.columns", "data.workers"),
-    *("data.store_features", "trainer.accelerator", "trainer.devices", "trainer.precision"),
+    *("out", "logger", "hydra", "drop_classes"),
+    *("data.root", "data.url", "data.labels", "data.columns", "data.rename", "data.class_folders"),
+    *("data.workers", "data.store_features"),
+    *("trainer.accelerator", "trainer.devices", "trainer.precision"),
 )
 REPEATS = ("fold", "seed")
+AUGMENT_ORDER = "augment.order"
 
 
 def under(key: str, prefixes: tuple[str, ...]) -> bool:
     return any(key == prefix or key.startswith((f"{prefix}.", f"{prefix}/")) for prefix in prefixes)
 
 
-def make_identity(config: Mapping[str, Any], contents: Mapping[str, str]) -> Identity:
-    """Unset keys are left out, so that a new option does not disown earlier runs."""
-    flat = {k: v for k, v in _flatten(config) if v is not None and not under(k, NOT_IDENTITY)}
-    return dict(sorted((flat | dict(contents)).items()))
+def make_identity(settings: Settings, contents: Mapping[str, str]) -> Identity:
+    """`contents` holds digests of what the settings' paths point to."""
+    identity = {
+        key: value
+        for key, value in flatten(settings)
+        if value is not None and not under(key, NOT_IDENTITY)
+    }
+    identity |= contents
+    identity[AUGMENT_ORDER] = augment_order(settings)
+    return dict(sorted(identity.items()))
 
 
-def _flatten(config: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for key, value in config.items():
+def augment_order(settings: Settings) -> str:
+    """Sorted keys would hide the order in which pipelines and their transforms come."""
+    orders = []
+    for name, pipeline in settings["augment"].get("pipelines", {}).items():
+        transforms = [key for key, arguments in pipeline.items() if arguments is not None]
+        orders.append(f"{name}({' '.join(transforms)})")
+    return " ".join(orders)
+
+
+def flatten(settings: Settings, prefix: str = "") -> Iterator[tuple[str, object]]:
+    for key, value in settings.items():
         if isinstance(value, Mapping) and value:
-            yield from _flatten(value, f"{prefix}{key}.")
-        elif key == "_target_":
-            yield f"{prefix}class", value.rpartition(".")[2]
+            yield from flatten(value, f"{prefix}{key}.")
         else:
             whole = isinstance(value, float) and value.is_integer()
             yield f"{prefix}{key}", int(value) if whole else value  # 3.0 is the same run as 3
+
+
+def as_recorded(identity: Identity, earlier: Identity, defaults: Identity) -> Identity:
+    """`identity` without the keys that `earlier` predates, where they are at their `defaults`.
+
+    Those are the defaults of the classes' arguments, which keep the behaviour from before the key.
+    """
+    predated = (identity.keys() & defaults.keys()) - earlier.keys()
+    unchanged = {key for key in predated if identity[key] == defaults[key]}
+    if AUGMENT_ORDER not in earlier:  # a format-1 job that never started
+        unchanged.add(AUGMENT_ORDER)
+    return {key: value for key, value in identity.items() if key not in unchanged}
 
 
 def differing_keys(first: Identity, second: Identity) -> list[str]:
@@ -60,5 +88,9 @@ def method_name(identity: Identity) -> str:
     return f"{readable}-{digest({k: v for k, v in identity.items() if k not in REPEATS})[:8]}"
 
 
-def job_name(identity: Identity) -> str:
-    return f"{method_name(identity)}-fold{identity['fold']}-seed{identity['seed']}"
+def job_name(method: str, identity: Identity) -> str:
+    return f"{method}-fold{identity['fold']}-seed{identity['seed']}"
+
+
+def method_of(job_name: str) -> str:
+    return job_name.rpartition("-fold")[0]

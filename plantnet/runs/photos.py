@@ -1,30 +1,35 @@
 """Finds a run's own photos again."""
 
-import pkgutil
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
-from plantnet.csvfile import read_csv
+from plantnet.data import datasets  # noqa: F401  # the classes that runs name
 from plantnet.data.datamodule import PhotoDataModule
 from plantnet.errors import InputError, some
 from plantnet.photos.pixels import pixel_store, store_pixels
+from plantnet.runs.classes import class_named
 from plantnet.runs.folder import RunFolder
+from plantnet.runs.records import damaged
+from plantnet.runs.tables import read_splits
 
 
-def data_of(run: RunFolder, root: str | Path | None = None) -> PhotoDataModule:
+def data_of(run: RunFolder, root: str | Path | Sequence[str] | None = None) -> PhotoDataModule:
     """The run's data set, where it was or at `root`."""
-    section: dict[str, Any] = run.read_config()["data"] | ({"root": str(root)} if root else {})
-    kind = pkgutil.resolve_name(section.pop("_target_"))
-    if not (isinstance(kind, type) and issubclass(kind, PhotoDataModule)):
-        raise InputError(f"{run.config} names no plantnet data set; copy the run again.")
-    return kind(**section)
+    section = dict(run.read_config()["data"])
+    if root:
+        section["root"] = str(root) if isinstance(root, str | Path) else list(root)
+    try:
+        kind = class_named(section.pop("class"), PhotoDataModule, run.config)
+        return kind(**section)
+    except (KeyError, TypeError):
+        raise damaged(run.config) from None
 
 
 def stored_split(run: RunFolder, split: str, data: PhotoDataModule, size: int) -> pd.DataFrame:
     """The split's rows, with their pixels in the store. Photos are found by content, not name."""
-    photos = read_csv(run.splits)
+    photos = read_splits(run)
     photos = photos[photos["split"] == split]
     if missing := pixel_store(size).missing(photos["sha256"]):
         listed = data.listing.photos

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from plantnet.reports.tables import NAMES
+from plantnet.runs.metrics import HEADLINE
 from plantnet.runs.sweep import SweepJob
+from plantnet.runs.tables import read_history
 from plantnet.scoring.statistics import corrected_estimate, holm
 
 SIGNIFICANCE = 0.05
@@ -52,11 +53,11 @@ class Block:
             row: dict[str, Any] = {"data": self.name, "method": method, "folds": len(folds)}
             row["runs"] = int((self.runs["method"] == method).sum())
             row["runs_expected"] = sum(job.method == method for job in self.jobs)
-            for key in (*NAMES, "epochs_to_common"):
+            for key in (*HEADLINE, "epochs_to_common"):
                 mean, low, high, _ = corrected_estimate(folds[key], folds["test_to_train"].mean())
-                if key in NAMES and len(folds) == 1:
+                if key in HEADLINE and len(folds) == 1:
                     low, high = folds[f"{key}_low"].iloc[0], folds[f"{key}_high"].iloc[0]
-                low, high = np.clip([low, high], *((0, 1) if key in NAMES else (1, None)))
+                low, high = np.clip([low, high], *((0, 1) if key in HEADLINE else (1, None)))
                 row |= {key: mean, f"{key}_low": low, f"{key}_high": high}
             means = ["val_f1", "common_score", "mean_lr", "parameters", "train_s"]
             rows.append(row | folds[means].mean().to_dict())
@@ -108,7 +109,7 @@ class Block:
 
     def pooled_confusion(self, method: str) -> pd.DataFrame:
         matrices = [
-            pd.DataFrame(m["test"]["confusion"], m["classes"], m["classes"])
+            pd.DataFrame(m.test.confusion, m.classes, m.classes)
             for m in self.runs.loc[self.runs["method"] == method, "metrics"]
         ]
         pooled = pd.concat(matrices).fillna(0).groupby(level=0).sum()
@@ -116,29 +117,29 @@ class Block:
 
     def per_group(self) -> pd.DataFrame:
         rows = [
-            {"method": method, "group": group, **figures}
+            {"method": method, "group": group, **vars(figures)}
             for method, metrics in zip(self.runs["method"], self.runs["metrics"], strict=True)
-            for group, figures in metrics["test"]["per_group"].items()
+            for group, figures in metrics.test.per_group.items()
         ]
-        table = pd.DataFrame(rows, columns=["method", "group", "photos", *NAMES])
+        table = pd.DataFrame(rows, columns=["method", "group", "photos", *HEADLINE])
         return table.groupby(["method", "group"], sort=False, as_index=False).mean()
 
 
 def _row(job: SweepJob) -> dict[str, Any]:
-    metrics, history = job.metrics, pd.read_csv(job.run.history)
+    metrics, history = job.metrics, read_history(job.run)
     row = {
         "method": job.method,
         "fold": job.identity["fold"],
-        "test_digest": metrics["test_digest"],
-        "test_to_train": metrics["photos"]["test"] / metrics["photos"]["train"],
-        "val_f1": metrics["val"]["f1"],
+        "test_digest": metrics.test_digest,
+        "test_to_train": metrics.photos.test / metrics.photos.train,
+        "val_f1": metrics.val.f1,
         "mean_lr": history["mean_lr"].mean(),
-        "parameters": metrics["parameters"],
-        "train_s": metrics["timings"]["train_s"],
+        "parameters": metrics.parameters,
+        "train_s": metrics.timings.train_s,
         "history": history,
         "metrics": metrics,
     }
-    for key in NAMES:
-        row[key] = metrics["test"][key]
-        row[f"{key}_low"], row[f"{key}_high"] = metrics["test"]["intervals"][key]
+    for key in HEADLINE:
+        row[key] = getattr(metrics.test, key)
+        row[f"{key}_low"], row[f"{key}_high"] = metrics.held_out.intervals[key]
     return row

@@ -9,7 +9,8 @@ import torch
 from scipy import sparse, stats
 from torchmetrics.functional import classification
 
-HEADLINE = ("accuracy", "precision", "recall", "f1")
+from plantnet.runs.metrics import HEADLINE, Answered, ClassScores, GroupScores, Scores
+
 RESAMPLES = 1000
 # With fewer groups than this, such as one held-out farm, the photos are resampled instead.
 FEWEST_GROUPS = 5
@@ -30,8 +31,8 @@ def headline(predicted: torch.Tensor, targets: torch.Tensor, count: int) -> dict
     return {name: value.item() for name, value in {"accuracy": accuracy, **macro}.items()}
 
 
-def score_split(predictions: pd.DataFrame, classes: Sequence[str]) -> dict[str, Any]:
-    """Every figure for a table with `label`, `predicted`, `confidence`, `group` and `site`."""
+def score_split(predictions: pd.DataFrame, classes: Sequence[str]) -> Scores:
+    """Every figure for a table from `predict_table`."""
     index = pd.Index(classes)
     targets = torch.tensor(index.get_indexer(predictions["label"]))
     predicted = torch.tensor(index.get_indexer(predictions["predicted"]))
@@ -44,21 +45,35 @@ def score_split(predictions: pd.DataFrame, classes: Sequence[str]) -> dict[str, 
     if groups.max() + 1 < FEWEST_GROUPS:
         groups = np.arange(len(groups))
     resampled = _bootstrap(predicted.numpy(), targets.numpy(), groups, count)
-    sites = predictions.groupby("site").indices if predictions["site"].any() else {}
-    return figures | {
-        "photos": len(targets),
-        "intervals": {k: _interval(figures[k], resampled[k], len(targets)) for k in HEADLINE},
-        "calibration_error": calibration_error(predictions),
-        "per_class": {
-            name: {k: values[i].item() for k, values in per_class.items()}
+
+    def by(column: str) -> dict[str, GroupScores]:
+        if column not in predictions or not predictions[column].any():
+            return {}
+        return {
+            name: GroupScores(photos=len(rows), **headline(predicted[rows], targets[rows], count))
+            for name, rows in predictions.groupby(column).indices.items()
+        }
+
+    return Scores(
+        **figures,
+        photos=len(targets),
+        intervals={k: _interval(figures[k], resampled[k], len(targets)) for k in HEADLINE},
+        calibration_error=calibration_error(predictions),
+        per_class={
+            name: ClassScores(**{k: values[i].item() for k, values in per_class.items()})
             for i, name in enumerate(classes)
         },
-        "per_group": {
-            site: {"photos": len(rows), **headline(predicted[rows], targets[rows], count)}
-            for site, rows in sites.items()
-        },
-        "confusion": confusion.tolist(),
-    }
+        per_group=by("site"),
+        per_source=by("source"),
+        confusion=confusion.tolist(),
+        answered=_answered(predictions) if "uncertain" in predictions else None,
+    )
+
+
+def _answered(predictions: pd.DataFrame) -> Answered:
+    sure = predictions[~predictions["uncertain"]]
+    accuracy = float((sure["label"] == sure["predicted"]).mean()) if len(sure) else None
+    return Answered(share=len(sure) / len(predictions), accuracy=accuracy)
 
 
 def calibration_error(predictions: pd.DataFrame) -> float:
@@ -90,8 +105,8 @@ def _bootstrap(
     }
 
 
-def _interval(value: float, resampled: np.ndarray, photos: int) -> list[float]:
+def _interval(value: float, resampled: np.ndarray, photos: int) -> tuple[float, float]:
     """Never narrower than Wilson's interval, as a bootstrap finds no doubt in a perfect score."""
     low, high = np.percentile(resampled, [2.5, 97.5])
     wilson = stats.binomtest(round(value * photos), photos).proportion_ci(method="wilson")
-    return [float(min(low, wilson.low, value)), float(max(high, wilson.high, value))]
+    return float(min(low, wilson.low, value)), float(max(high, wilson.high, value))

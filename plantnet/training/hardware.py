@@ -1,16 +1,18 @@
 """Chooses the device, the precision and the parallel strategy from what the machine has."""
 
 import multiprocessing
-import os
 import re
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import torch
 from lightning.pytorch.plugins.environments import LightningEnvironment
 
 from plantnet.errors import InputError, require_choice, require_whole
-from plantnet.models.devices import best_accelerator, has_native_bf16
+from plantnet.models.devices import has_native_bf16, usable_device
 
+ACCELERATORS = ("auto", "cpu", "cuda", "gpu", "mps")
 PRECISIONS = ("auto", "32", "32-true", "16-mixed", "bf16-mixed")
 
 
@@ -22,34 +24,59 @@ def best_precision(accelerator: str) -> str:
     return "32-true"
 
 
-def trainer_hardware(
-    accelerator: str, devices: int, precision: str | int, on_features: bool = False
-) -> dict[str, Any]:
-    """Arguments for Lightning's Trainer."""
-    require_choice("trainer.accelerator", accelerator, ("auto", "cpu", "cuda", "gpu", "mps"))
-    require_choice("trainer.precision", str(precision), PRECISIONS)
-    require_whole("trainer.devices", devices, 1)
-    accelerator = best_accelerator() if accelerator in ("auto", "gpu") else accelerator
-    present = {"cuda": torch.cuda.device_count(), "mps": int(torch.backends.mps.is_available())}
-    if devices > present.get(accelerator, devices):
-        raise InputError(
-            f"This machine has {present[accelerator]} {accelerator} devices, not {devices}; "
-            "lower trainer.devices or use trainer.accelerator=cpu."
-        )
-    if not present["cuda"]:
-        # Lightning turns this on, and every optimiser step then searches for NVIDIA's library.
-        os.environ["PYTORCH_NVML_BASED_CUDA_CHECK"] = "0"
-    if precision == "auto":  # on one small layer, casting costs more than it saves
-        precision = "32-true" if on_features else best_precision(accelerator)
-    return {
-        "accelerator": accelerator,
-        "devices": [_own_gpu()] if accelerator == "cuda" and devices == 1 else devices,
-        "precision": precision,
-        # Plain `ddp` would rerun the whole command, and so the whole sweep, in each process.
-        "strategy": "ddp_spawn" if devices > 1 else "auto",
-        # Each job starts its own processes, also under Slurm.
-        "plugins": [LightningEnvironment()],
-    }
+@dataclass(frozen=True)
+class Hardware:
+    device: torch.device  # the first, if there are several
+    devices: int
+    precision: str
+
+    def __str__(self) -> str:
+        where = str(self.device) if self.devices == 1 else f"{self.devices} x {self.device.type}"
+        return f"{where}, precision {self.precision}"
+
+    def trainer_arguments(self) -> dict[str, Any]:
+        return {
+            "accelerator": self.device.type,
+            "devices": self.devices if self.device.index is None else [self.device.index],
+            "precision": self.precision,
+            # Plain `ddp` would rerun the whole command, and so the whole sweep, in each process.
+            "strategy": "ddp_spawn" if self.devices > 1 else "auto",
+            # Each job starts its own processes, also under Slurm.
+            "plugins": [LightningEnvironment()],
+        }
+
+
+@dataclass(frozen=True)
+class HardwareRequest:
+    """The `trainer.*` keys. The machine is looked at only when a run starts on it."""
+
+    accelerator: str = "auto"
+    devices: int = 1
+    precision: str | int = "auto"
+
+    def __post_init__(self) -> None:
+        require_choice("trainer.accelerator", self.accelerator, ACCELERATORS)
+        require_choice("trainer.precision", str(self.precision), PRECISIONS)
+        require_whole("trainer.devices", self.devices, 1)
+
+    @cached_property
+    def device(self) -> torch.device:
+        kind = usable_device(self.accelerator).type
+        present = {"cuda": torch.cuda.device_count(), "mps": 1}
+        if self.devices > present.get(kind, self.devices):
+            raise InputError(
+                f"This machine has {present[kind]} {kind} devices, not {self.devices}; "
+                "lower trainer.devices or use trainer.accelerator=cpu."
+            )
+        if kind == "cuda" and self.devices == 1:
+            return torch.device(kind, _own_gpu())
+        return torch.device(kind)
+
+    def choose(self, on_features: bool) -> Hardware:
+        precision = str(self.precision)
+        if precision == "auto":  # on one small layer, casting costs more than it saves
+            precision = "32-true" if on_features else best_precision(self.device.type)
+        return Hardware(self.device, self.devices, precision)
 
 
 def _own_gpu() -> int:

@@ -9,8 +9,8 @@ import pytest
 import timm
 from hydra import compose, initialize_config_dir
 
+from plantnet.commands.jobs import check_settings, factory
 from plantnet.commands.overrides import CONF, resolved
-from plantnet.training.job import Job, factory
 from tests.helpers import ROOT, leaf
 
 
@@ -29,7 +29,8 @@ def test_every_experiment_takes_every_model_scheduler_and_data_set(experiment):
     for model, scheduler, data in zip(*choices, strict=False):
         chosen = [f"model={model}", f"scheduler={scheduler}", f"data={data}"]
         settings = config(f"experiment={experiment}", *chosen)
-        assert Job(settings).config["scheduler"]["name"] == scheduler
+        check_settings(settings)
+        assert settings["scheduler"]["name"] == scheduler
         make = factory(settings["model"])
         if "trunk" not in settings["model"]:
             assert timm.get_pretrained_cfg(settings["model"]["name"]).has_weights

@@ -30,7 +30,7 @@ def test_defaults_learn_from_twenty_photos_a_class_and_fill_the_run_folder(train
     assert metrics(trained)["classes"] == sorted(AWKWARD)
     headers = {
         "splits.csv": "path,label,group,split,sha256\n",
-        "predictions.csv": "path,label,predicted,confidence\n",
+        "predictions.csv": "path,label,predicted,confidence,uncertain,reason,group,sha256\n",
         "history.csv": "epoch,lr,",
     }
     assert all((trained / name).read_text("utf-8").startswith(h) for name, h in headers.items())

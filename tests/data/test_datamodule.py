@@ -49,14 +49,14 @@ def test_transforms_toss_their_own_coins():
 def test_fixed_views_repeat_in_every_epoch():
     data = demo(augment=Augment({"itself": {}, **NOISE}, fixed=True), min_epoch=0)
     first, second = (views.unique(dim=0) for views in epochs(data, 2))
-    assert len(first) == 2 * len(data.part("train")) and torch.equal(first, second)
+    assert len(first) == 2 * len(data.partition.part("train")) and torch.equal(first, second)
 
 
 def test_only_training_is_augmented():
     data = demo(augment=Augment(NOISE))
     for split, loader in (("val", data.val_dataloader()), ("test", data.test_dataloader())):
         shown = torch.cat([inputs for inputs, _, _ in loader]).numpy()
-        assert np.array_equal(shown, data.plain_inputs(data.part(split))[:])
+        assert np.array_equal(shown, data.loaders.plain_inputs(data.partition.part(split))[:])
 
 
 @pytest.mark.parametrize("devices", [1, 2])

@@ -72,7 +72,11 @@ def test_mnist_downloads_through_torchvision(tmp_path, server, monkeypatch):
     monkeypatch.setattr(MNIST, "mirrors", [server])
     data = datasets.Mnist(size=32, grouping="identical")
     data.setup()
-    assert (data.kind, len(data.part("test")), len(data.photos)) == ("given", 10, 50)
+    assert (data.partition.kind, len(data.partition.part("test")), len(data.photos)) == (
+        "given",
+        10,
+        50,
+    )
 
 
 def test_cifar10_reads_class_folders(tmp_path):

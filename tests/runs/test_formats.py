@@ -36,4 +36,4 @@ def test_its_run_opens_whole_and_predicts_as_it_did(plantnet, sweep, tmp_path):
     assert [result.confidence for result in results] == pytest.approx(confidences, abs=1e-3)
     plantnet("evaluate", f"run={run.path}", f"out={tmp_path / 'again'}")
     again = json.loads((tmp_path / "again/metrics.json").read_text())
-    assert again["test"]["confusion"] == run.read_metrics()["test"]["confusion"]
+    assert again["test"]["confusion"] == run.read_metrics().test.confusion

@@ -17,11 +17,13 @@ def job(tmp_path):
     def make(method, fold, f1, seed=0, curve=(0.5, 0.8), photos="same"):
         run = RunFolder(tmp_path / f"{method}-{fold}-{seed}")
         test = dict.fromkeys(NAMES, f1) | {"intervals": dict.fromkeys(NAMES, (0, 1))}
-        counts = {"photos": {"train": 80, "test": 10}, "parameters": 1, "timings": {"train_s": 1}}
-        digest = {"format": 1, "test_digest": f"{photos}{fold}"}
-        write_json(run.metrics, {"test": test, "val": test, **counts, **digest})
+        test |= {"specificity": 1, "photos": 10, "calibration_error": 0, "confusion": []}
+        test |= {"per_class": {}, "per_group": {}}
+        counts = {"photos": {"train": 80, "val": 10, "test": 10}, "parameters": 1, "versions": {}}
+        rest = {"format": 1, "test_digest": f"{photos}{fold}", "data": "", "split": "folds"}
+        write_json(run.metrics, {"test": test, "val": test, "classes": [], **counts, **rest})
         write_csv(run.history, pd.DataFrame({"val_f1": curve, "mean_lr": 0.1}))
-        return SweepJob(run, {"fold": fold}, {}, [], None, method=method)
+        return SweepJob({"fold": fold}, {}, [], run=run, method=method)
 
     return make
 

@@ -1,3 +1,5 @@
+from dataclasses import asdict
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -23,7 +25,7 @@ def test_figures_equal_scikit_learn_on_unequal_and_absent_classes(seed):
     predicted = np.where(
         random.random(200) < 0.2, random.choice(CLASSES[: 2 + seed % 2], 200), labels
     )
-    figures = score_split(table(labels, predicted), CLASSES)
+    figures = asdict(score_split(table(labels, predicted), CLASSES))
     macro = reference.precision_recall_fscore_support(
         labels, predicted, average="macro", zero_division=0
     )
@@ -41,7 +43,7 @@ def test_figures_equal_scikit_learn_on_unequal_and_absent_classes(seed):
 def test_related_photos_widen_the_interval():
     labels, predicted = ["a", "b"] * 100, ["a", "b"] * 80 + ["b", "a"] * 20
     alone, grouped = (
-        np.ptp(score_split(table(labels, predicted, groups), CLASSES)["intervals"]["accuracy"])
+        np.ptp(score_split(table(labels, predicted, groups), CLASSES).intervals["accuracy"])
         for groups in (np.arange(200), np.arange(200) // 10)
     )
     assert alone == pytest.approx(2 * 1.96 * np.sqrt(0.8 * 0.2 / 200), rel=0.15)
@@ -49,7 +51,7 @@ def test_related_photos_widen_the_interval():
 
 
 def test_a_perfect_score_on_few_photos_still_has_doubt():
-    figures = score_split(table(["a", "b"] * 5, ["a", "b"] * 5), CLASSES)
+    figures = asdict(score_split(table(["a", "b"] * 5, ["a", "b"] * 5), CLASSES))
     assert figures["intervals"]["accuracy"] == pytest.approx([0.7225, 1], abs=1e-4)
     assert figures["calibration_error"] == pytest.approx(0.1)
 

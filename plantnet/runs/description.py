@@ -1,0 +1,50 @@
+"""`model.json`: what a model is, and how photos are prepared for it. It needs no torch."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from plantnet.runs.folder import RunFolder
+from plantnet.runs.records import read_record
+
+Argument = str | int | float | bool | list[Any] | dict[str, Any] | None
+
+
+@dataclass(kw_only=True)
+class Preprocessing:
+    size: int
+    jpeg_draft: int
+    resize: str
+    mean: list[float]
+    std: list[float]
+
+
+@dataclass(kw_only=True)
+class Calibration:
+    cue_layer: str
+    temperature: float
+    novelty_threshold: float
+    min_confidence: float
+    views: int = 1
+
+
+@dataclass(kw_only=True)
+class Description:
+    network: str  # the bare name of a `Classifier` subclass
+    architecture: dict[str, Argument]  # its arguments
+    classes: list[str]
+    synthetic: bool
+    preprocessing: Preprocessing
+    calibration: Calibration
+    subject: str = ""  # the training photos, by their folder's or data set's name
+    at_chance: bool = False
+
+
+def read_description(run: RunFolder) -> Description:
+    """The model's two files are enough, without the rest of their run."""
+    if not run.description.exists():
+        run.require_finished()
+    return read_record(run.description, Description, _from_format_1)
+
+
+def _from_format_1(fields: dict[str, Any]) -> dict[str, Any]:
+    return fields | {"network": fields["class"].rpartition(":")[2]}
