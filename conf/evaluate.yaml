@@ -2,6 +2,7 @@ defaults:
   - command_line
   - _self_
   - augment: null  # unused, but some data sets choose one
+  - optional widest_augment: null  # likewise
   - data: null
   - override hydra/job_logging: none
   - override hydra/hydra_logging: none

@@ -1,6 +1,6 @@
 """A command replaces only what plantnet wrote for the same purpose, and nobody has changed."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -62,6 +62,13 @@ class Outputs:
     def write(self, name: str, content: str | bytes) -> None:
         with self.writing(name) as scratch:
             scratch.write_bytes(content.encode() if isinstance(content, str) else content)
+
+    def remove_others(self, subfolder: str, keep: Collection[str]) -> None:
+        """Removes our own outdated files there. `keep` has names as `write` takes them."""
+        for file in (self.folder / subfolder).glob("*"):
+            outdated = f"{subfolder}/{file.name}" not in keep
+            if outdated and file.is_file() and self._entry(file) in self._entries:
+                file.unlink()
 
     def _replaceable(self, file: Path) -> bool:
         if not file.exists():

@@ -33,3 +33,11 @@ def test_our_folder_with_no_ledger_loses_nothing(tmp_path):
     (tmp_path / "t.csv").write_text("perhaps edited")
     outputs(tmp_path, own=True).write("t.csv", "new")
     assert {file.read_text() for file in tmp_path.rglob("*.csv")} == {"perhaps edited", "new"}
+
+
+def test_only_our_own_outdated_files_are_removed(tmp_path):
+    for name in ("old", "edited", "new"):
+        outputs(tmp_path).write(f"figures/{name}", name)
+    (tmp_path / "figures/edited").write_text("mine")
+    outputs(tmp_path).remove_others("figures", ["figures/new"])
+    assert {file.name for file in (tmp_path / "figures").iterdir()} == {"edited", "new"}

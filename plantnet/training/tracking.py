@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 
 from plantnet.console import pasteable, say
-from plantnet.scoring.metrics import HEADLINE
+from plantnet.runs.metrics import HEADLINE, RunMetrics
 
 if TYPE_CHECKING:
     import wandb
@@ -38,9 +38,7 @@ class Tracker:
     def log_epoch(self, row: dict[str, float]) -> None:
         pass
 
-    def log_result(
-        self, metrics: dict[str, Any], mistakes: Sequence[tuple[np.ndarray, str]]
-    ) -> None:
+    def log_result(self, metrics: RunMetrics, mistakes: Sequence[tuple[np.ndarray, str]]) -> None:
         pass
 
     def log_table(self, name: str, table: pd.DataFrame) -> None:
@@ -78,19 +76,19 @@ class WandbTracker(Tracker):
         names = [key.replace("train_", "train/").replace("val_", "val/") for key in row]
         self._log(dict(zip(names, row.values(), strict=True)))
 
-    def log_result(
-        self, metrics: dict[str, Any], mistakes: Sequence[tuple[np.ndarray, str]]
-    ) -> None:
+    def log_result(self, metrics: RunMetrics, mistakes: Sequence[tuple[np.ndarray, str]]) -> None:
         import wandb
 
         if self._run is None:
             return
-        split = "test" if metrics["test"] else "val"
+        split = "test" if metrics.test else "val"
         with self._tolerating():
-            self._run.summary.update({f"{split}/{name}": metrics[split][name] for name in HEADLINE})
+            self._run.summary.update(
+                {f"{split}/{name}": getattr(metrics.held_out, name) for name in HEADLINE}
+            )
         if self.photos and mistakes:
             self._log({"mistakes": [wandb.Image(x, caption=text) for x, text in mistakes]})
-        classes, confusion = metrics["classes"], np.array(metrics[split]["confusion"])
+        classes, confusion = metrics.classes, np.array(metrics.held_out.confusion)
         cells = [[classes[a], classes[p], int(confusion[a, p])] for a, p in np.argwhere(confusion)]
         fields: list[Any] = ["Actual", "Predicted", "nPredictions"]
         chart = wandb.plot_table(
