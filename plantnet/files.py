@@ -8,13 +8,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
+import msgspec
 from platformdirs import user_cache_path, user_data_path
 
 from plantnet.errors import InputError
 
 PARTIAL = ".partial"
+T = TypeVar("T")
 
 
 def cache_dir(*parts: str) -> Path:
@@ -40,9 +42,16 @@ def atomic(path: Path) -> Iterator[Path]:
     scratch = path.with_name(f".{uuid.uuid4().hex}{PARTIAL}")
     try:
         yield scratch
+        flush_to_disk(scratch)
         scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def flush_to_disk(path: Path) -> None:
+    """Without this, a power cut can leave a file that has its name but not its content."""
+    with path.open("r+b") as file:  # Windows flushes only what is open for writing
+        os.fsync(file.fileno())
 
 
 def write_bytes(path: Path, content: bytes) -> None:
@@ -60,6 +69,18 @@ def write_json(path: Path, value: object) -> None:
 
 def read_json(path: Path) -> Any:
     return json.loads(path.read_bytes())
+
+
+def read_memo(path: Path, shape: type[T]) -> T | None:
+    """A JSON file in the cache, or None if it is absent, cut off or not of that shape."""
+    try:
+        return msgspec.json.decode(path.read_bytes(), type=shape)
+    except (OSError, UnicodeDecodeError, msgspec.DecodeError):
+        return None
+
+
+def write_memo(path: Path, value: object) -> None:
+    write_bytes(path, msgspec.json.encode(value))
 
 
 def digest(value: object) -> str:

@@ -1,96 +1,77 @@
-"""Finds the photos under a folder, and reads their classes and splits from its layout."""
+"""Finds the photos under a folder."""
 
 import os
 import re
-import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 
-import pandas as pd
-
-from plantnet.errors import InputError, some
+from plantnet.errors import InputError
 
 PHOTO_SUFFIXES = {
     *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".tif", ".tiff", ".bmp", ".gif"),
-    *(".avif", ".heic", ".heif"),
+    *(".avif", ".heic", ".heif", ".hif", ".jp2", ".j2k", ".ppm", ".pgm", ".pnm"),
 }
-# Listed so that they are named as unreadable, not passed over in silence.
-RAW_SUFFIXES = {".cr2", ".cr3", ".nef", ".arw", ".dng", ".raf", ".orf", ".rw2"}
-SYSTEM_FOLDERS = {"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information"}
-INVISIBLE = str.maketrans("", "", "\0\u200b\ufeff")
-SPLIT_NAMES = {
-    **dict.fromkeys(("train", "training"), "train"),
-    **dict.fromkeys(("val", "valid", "validation"), "val"),
-    **dict.fromkeys(("test", "testing"), "test"),
+# These two kinds are listed so that they are named as unreadable, not passed over in silence.
+RAW_SUFFIXES = {
+    *(".cr2", ".cr3", ".crw", ".nef", ".nrw", ".arw", ".sr2", ".dng", ".raf", ".orf", ".rw2"),
+    *(".pef", ".srw", ".x3f", ".3fr", ".iiq", ".rwl", ".raw", ".gpr"),
 }
-
-
-def clean_name(text: str) -> str:
-    """One spelling for names that differ in spaces, or in how their accents are composed."""
-    return " ".join(unicodedata.normalize("NFC", text.translate(INVISIBLE)).split())
-
-
-def split_name(text: str) -> str:
-    """`train`, `val` or `test`; empty if `text` names no split."""
-    return SPLIT_NAMES.get(re.sub(r"[ _-]?(set|data|images)$", "", text.strip().casefold()), "")
+OTHER_IMAGE_SUFFIXES = {".jxl", ".jxr", ".psd", ".xcf", ".tga", ".exr", ".pcx", ".czi", ".nd2"}
+# What often lies beside photos in its thousands, and is not worth opening. A .thm is a video's.
+SIDECAR_SUFFIXES = {".txt", ".xml", ".json", ".csv", ".xmp", ".aae", ".npy", ".thm"}
+PHOTO_SIGNATURE = re.compile(
+    rb"\xff\xd8\xff|\x89PNG|GIF8[79]a|II\*\0|MM\0\*|RIFF....WEBP|BM....\0\0\0\0"
+    rb"|....ftyp(hei[cx]|mif1|avif)|\0\0\0\x0cjP  ",
+    re.DOTALL,
+)
+SYSTEM_FOLDERS = {
+    *("__macosx", "@eadir", "@__thumb", "system volume information", "lost+found", "found.000"),
+    *("$recycle.bin", "recycle.bin", "recycle bin", "recycler", "#recycle", "@recycle"),
+    *("#snapshot", "@recently-snapshot", "network trash folder", "temporary items"),
+}
 
 
 def find_photos(root: Path) -> list[str]:
     """Sorted paths relative to `root`, following links and skipping hidden files."""
-    parts = [os.path.splitext(path) for path in _walk(str(root), "", frozenset())]
-    developed = {stem for stem, suffix in parts if suffix.lower() in PHOTO_SUFFIXES}
-    # A camera set to RAW+JPEG saves each photo twice.
-    return sorted(a + b for a, b in parts if b.lower() in PHOTO_SUFFIXES or a not in developed)
+    files = {path: os.path.splitext(path) for path in _walk(str(root), "", frozenset())}
+    photos = {path for path, (_, suffix) in files.items() if suffix.lower() in PHOTO_SUFFIXES}
+    # RAW+JPEG saves each photo twice, and editors leave a.jpg.bak or a.jpg_original behind.
+    developed = photos | {files[path][0] for path in photos}
+    others = [
+        path
+        for path, (stem, suffix) in files.items()
+        if path not in photos and not (suffix and stem in developed) and _is_image(root / path)
+    ]
+    return sorted([*photos, *others])
+
+
+def _is_image(file: Path) -> bool:
+    """Downloads and messaging apps leave photos with no extension, or a strange one."""
+    suffix = file.suffix.lower()
+    if suffix in RAW_SUFFIXES or suffix in OTHER_IMAGE_SUFFIXES:
+        return True
+    if suffix in SIDECAR_SUFFIXES or not os.path.isfile(file) or not os.access(file, os.R_OK):
+        return False
+    with file.open("rb") as content:
+        return PHOTO_SIGNATURE.match(content.read(16)) is not None
 
 
 def _walk(folder: str, prefix: str, ancestors: frozenset[str]) -> Iterator[str]:
     real = os.path.realpath(folder)
     if real in ancestors:
         return
-    with os.scandir(folder) as entries:
-        for entry in entries:
-            if entry.name.startswith(".") or entry.name in SYSTEM_FOLDERS:
-                continue
-            suffix = os.path.splitext(entry.name)[1].lower()
-            if entry.is_dir():
-                yield from _walk(entry.path, f"{prefix}{entry.name}/", ancestors | {real})
-            elif suffix in PHOTO_SUFFIXES or suffix in RAW_SUFFIXES:
-                yield prefix + entry.name
-
-
-def read_layout(root: Path, paths: list[str]) -> pd.DataFrame:
-    """`path`, `label` and `split` for each photo. A photo in no class folder has no label."""
-    folders = [path.split("/")[:-1] for path in paths]
-    depth = 0
-    while len(_names_at(folders, depth)) == 1 and _only_wraps(folders, depth):
-        depth += 1
-    names = _names_at(folders, depth)
-    splits = {name for name in names if split_name(name)}
-    if splits != names and "train" in map(split_name, splits):
+    try:
+        entries = list(os.scandir(folder))
+    except OSError as error:
         raise InputError(
-            f"{root} mixes split folders ({some(sorted(splits))}) with others "
-            f"({some(sorted(names - splits))}); move the others away or into a split."
-        )
-    below = _names_at(folders, depth + 1)
-    split_below = not splits and len(below) > 1 and all(map(split_name, below))
-    rows = []
-    for path, parts in zip(paths, folders, strict=True):
-        parts, split = parts[depth:], ""
-        if splits == names and parts:
-            split = split_name(parts[0])
-            while parts and split_name(parts[0]) == split:  # archives often hold train/train/
-                parts = parts[1:]
-        elif split_below and parts:
-            split = split_name(parts[1]) if parts[1:] else "train"
-        rows.append((path, clean_name(parts[0]) if parts else "", split))
-    return pd.DataFrame(rows, columns=["path", "label", "split"])
-
-
-def _names_at(folders: list[list[str]], depth: int) -> set[str]:
-    return {parts[depth] for parts in folders if len(parts) > depth}
-
-
-def _only_wraps(folders: list[list[str]], depth: int) -> bool:
-    """Whether the single folder at `depth` holds class folders, rather than being a class."""
-    inside = [parts for parts in folders if len(parts) > depth]
-    return sum(len(parts) > depth + 1 for parts in inside) > len(inside) / 2
+            f"{folder} cannot be opened ({error.strerror}); check its permissions, or move it away."
+        ) from None
+    for entry in entries:
+        if entry.name.startswith(".") or entry.name.casefold() in SYSTEM_FOLDERS:
+            continue
+        # The entry's own test is quicker, but raises on a link that points to itself.
+        is_folder = os.path.isdir(entry.path) if entry.is_symlink() else entry.is_dir()
+        if is_folder:
+            yield from _walk(entry.path, f"{prefix}{entry.name}/", ancestors | {real})
+        else:
+            yield prefix + entry.name

@@ -10,7 +10,7 @@ from plantnet.photos.decode import Photo, UnreadablePhoto, read_sizes
 from plantnet.photos.store import Computed, Store, fill
 
 # Raise this whenever decode.py would give other pixels for the same file.
-DECODER_VERSION = 1
+DECODER_VERSION = 2
 
 
 def pixel_store(size: int) -> Store:

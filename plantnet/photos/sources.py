@@ -1,26 +1,24 @@
-"""Where labelled images come from. Every source ends as one table, a `Listing`."""
+"""Where labelled images come from. Any number of sources end as one table, a `Listing`."""
 
 import hashlib
 import os
-import shutil
-import tempfile
-import zipfile
-import zlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
+from itertools import permutations
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from filelock import FileLock
 
-from plantnet.console import track
 from plantnet.errors import InputError, some
-from plantnet.files import cache_dir, digest, file_sha256, read_json, write_json
-from plantnet.parallel import in_parallel
+from plantnet.files import digest
 from plantnet.photos.decode import Photo
-from plantnet.photos.folders import find_photos, read_layout
+from plantnet.photos.folders import find_photos
+from plantnet.photos.hashes import content_hashes
 from plantnet.photos.labels import read_labels
+from plantnet.photos.layout import read_layout, read_splits
+from plantnet.photos.zips import unpacked, unzip  # noqa: F401
 
 # Past this share of missing or unreadable photos, the input is more likely wrong than dirty.
 MOST_LOST = 0.2
@@ -28,7 +26,7 @@ MOST_LOST = 0.2
 
 @dataclass
 class Listing:
-    """`photos` has `path`, `label`, `sha256`, and the user's `split` and `site` or empty text."""
+    """`photos` has `path`, `label` and `sha256`, and `split`, `site` and `source` or empty text."""
 
     name: str
     photos: pd.DataFrame
@@ -36,127 +34,158 @@ class Listing:
     left_out: dict[str, str] = field(default_factory=dict)  # path: reason
 
     def content_digest(self) -> str:
-        """Changes with any photo, label, split or site, and not with paths."""
-        return digest(sorted(self.photos[["sha256", "label", "split", "site"]].values.tolist()))
+        """Changes with any photo, label, split, site or source, and not with paths."""
+        digests = [
+            digest(sorted(photos[["sha256", "label", "split", "site"]].values.tolist()))
+            for _, photos in self.photos.groupby("source")
+        ]
+        return digests[0] if len(digests) == 1 else digest(sorted(digests))
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str  # empty if it is the only one
+    root: Path  # as the user gave it
+    folder: Path  # where its files lie, which for a zip file is in the cache
+
+    @property
+    def prefix(self) -> str:
+        return f"{self.name}/" if self.name else ""
+
+    def inner(self, paths: pd.Series) -> list[str]:
+        return [path.removeprefix(self.prefix) for path in paths]
 
 
 def list_folder(
-    root: Path, labels: Path | None = None, columns: Mapping[str, str | None] | None = None
+    root: Path | Sequence[Path],
+    labels: Path | None = None,
+    columns: Mapping[str, str | None] | None = None,
+    class_folders: str | None = None,
+    keep_unlabelled: bool = False,
 ) -> Listing:
-    """Photos in a folder or a zip file, labelled by their folders or by a table."""
+    """Photos in folders or zip files, labelled by their folders or by one table."""
     if not labels and any((columns or {}).values()):
         raise InputError("A column is named, but no table; add data.labels=FILE (audit: --labels).")
-    folder = open_root(root)
-    paths = find_photos(folder)
-    if not paths:
-        raise InputError(f"{root} holds no photos; give the folder that holds one folder a class.")
-    left_out = {
-        os.fsencode(path).decode(errors="replace"): "its name is not valid text; rename it"
-        for path in paths
-        if os.fsencode(path).decode(errors="replace") != path
-    }
-    paths = [path for path in paths if os.fsencode(path).decode(errors="replace") == path]
+    sources = _open_sources([root] if isinstance(root, Path) else root)
+    name = ", ".join(str(source.root) for source in sources)
+    photos, left_out = _find(sources)
     if labels:
-        photos, unmatched = read_labels(labels, paths, columns or {})
-        if len(unmatched) > MOST_LOST * (len(unmatched) + (photos["label"] != "").sum()):
-            raise InputError(
-                f"{len(unmatched)} rows of {labels} match no photo in {root} "
-                f"({some(unmatched, 3)}); check that the table and the folder belong together."
-            )
-        left_out |= dict.fromkeys(unmatched, "in the table, but no such photo")
-        if not photos["split"].any():
-            photos["split"] = photos["path"].map(_splits_by_folder(root, photos)).fillna("")
-    else:
-        photos = read_layout(root, paths).assign(site="")
-    unlabelled = photos["label"] == ""
-    if unlabelled.all():
-        raise InputError(
-            f"No photo in {root} has a label; put them in one folder a class, "
-            "or give a table of labels."
-        )
-    reason = "no label in the table" if labels else "in no class folder"
-    left_out |= dict.fromkeys(photos.loc[unlabelled, "path"], reason)
-    photos = photos[~unlabelled]
-    photos = photos.assign(sha256=photos["path"].map(_hashes(folder, list(photos["path"]))))
-    lost = photos["sha256"].isna()
+        photos, reasons = _label_by_table(photos, name, labels, columns or {})
+        left_out |= reasons
+    splits_by_folder = labels is not None and not photos["split"].any()
+    parts = []
+    for source in sources:
+        part = photos[photos["source"] == source.name]
+        if not labels:
+            layout = read_layout(source.root, source.inner(part["path"]), class_folders)
+            part = part.assign(label=list(layout["label"]), split=list(layout["split"]), site="")
+        elif splits_by_folder:
+            part = _with_folder_splits(source, part)
+        if not keep_unlabelled:
+            reason = "no label in the table" if labels else "in no class folder"
+            left_out |= dict.fromkeys(part.loc[part["label"] == "", "path"], reason)
+            part = _labelled(source, part)
+        inner = source.inner(part["path"])
+        hashes = content_hashes(source.folder, inner)
+        parts.append(part.assign(sha256=[hashes.get(path, "") for path in inner]))
+    photos = pd.concat(parts)
+    lost = photos["sha256"] == ""
     left_out |= dict.fromkeys(photos.loc[lost, "path"], "cannot be opened; check its permissions")
-    return Listing(str(root), photos[~lost], folder.joinpath, left_out)
+    return Listing(name, photos[~lost], partial(_locate, sources), left_out)
 
 
 def list_arrays(name: str, images: np.ndarray, labels: list[str], splits: list[str]) -> Listing:
     """Images that are already in memory. Each one's path ends in its position."""
-    photos = pd.DataFrame({"label": labels, "split": splits, "site": ""})
+    photos = pd.DataFrame({"label": labels, "split": splits, "site": "", "source": ""})
     photos["path"] = [f"{label}/{position}" for position, label in enumerate(labels)]
     photos["sha256"] = [hashlib.sha256(image.tobytes()).hexdigest() for image in images]
     return Listing(name, photos, lambda path: images[int(path.rpartition("/")[2])])
 
 
-def open_root(root: Path) -> Path:
-    """The folder itself, or where a zip file is unpacked in the cache."""
-    if root.is_dir():
-        return root
-    if not root.exists():
-        raise InputError(f"{root} does not exist; give the folder or zip file of photos.")
-    folder = cache_dir("zips") / digest([str(root.resolve()), _stamp(root)])
-    with FileLock(folder.with_suffix(".lock")):
-        if not folder.exists():
-            with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
-                unzip(root, Path(scratch, "photos")).rename(folder)
-    return folder
+def _open_sources(roots: Sequence[Path]) -> list[Source]:
+    if not roots:
+        raise InputError("The list of folders is empty; give the folder or zip file of photos.")
+    by_place: dict[Path, Path] = {}
+    for root in roots:
+        if not os.path.exists(root):
+            raise InputError(f"{root} does not exist; give the folder or zip file of photos.")
+        by_place.setdefault(root.resolve(), root)
+    for inner, outer in permutations(by_place, 2):
+        if inner.is_dir() and inner.is_relative_to(outer):
+            raise InputError(
+                f"{by_place[inner]} is inside {by_place[outer]}, so its photos would count twice; "
+                "give only one of them, or move it out."
+            )
+    distinct = list(by_place.values())
+    return [
+        Source(name, root, root if root.is_dir() else unpacked(root))
+        for name, root in zip(_source_names(distinct), distinct, strict=True)
+    ]
 
 
-def unzip(file: Path, folder: Path) -> Path:
-    folder.mkdir()
-    try:
-        # macOS writes UTF-8 names without flagging them.
-        with zipfile.ZipFile(file, metadata_encoding="utf-8") as archive:
-            members = archive.infolist()
-            if sum(member.file_size for member in members) > shutil.disk_usage(folder).free:
-                raise InputError(f"{file} does not fit in {folder.parent} unpacked; free space.")
-            for member in members:
-                member.filename = member.filename.replace("\\", "/")
-                archive.extract(member, folder)
-    except UnicodeDecodeError:
+def _source_names(roots: list[Path]) -> list[str]:
+    """Each root's own name, with as many of the folders above as it takes to tell them apart."""
+    if len(roots) == 1:
+        return [""]
+    places = [Path(os.path.abspath(root)) for root in roots]
+    names = [place.name if place.is_dir() else place.stem for place in places]
+    for depth in range(1, max(len(place.parts) for place in places) + 1):
+        if len(set(names)) == len(names):
+            break
+        names = [Path(*place.parts[-depth:]).as_posix().strip("/") for place in places]
+    return names
+
+
+def _locate(sources: list[Source], path: str) -> Path:
+    source = next(source for source in sources if path.startswith(source.prefix))
+    return source.folder / path.removeprefix(source.prefix)
+
+
+def _find(sources: list[Source]) -> tuple[pd.DataFrame, dict[str, str]]:
+    """`path` and `source` for each photo, and the reason for each that is left out."""
+    rows, left_out = [], {}
+    for source in sources:
+        paths = [source.prefix + path for path in find_photos(source.folder)]
+        if not paths:
+            raise InputError(
+                f"{source.root} holds no photos; give the folder that holds one folder a class."
+            )
+        for path in paths:
+            shown = os.fsencode(path).decode(errors="replace")
+            if shown == path:
+                rows.append((path, source.name))
+            else:
+                left_out[shown] = "its name is not valid text; rename it"
+    return pd.DataFrame(rows, columns=["path", "source"]), left_out
+
+
+def _label_by_table(
+    photos: pd.DataFrame, name: str, file: Path, columns: Mapping[str, str | None]
+) -> tuple[pd.DataFrame, dict[str, str]]:
+    table = read_labels(file, list(photos["path"]), columns)
+    if len(table.unmatched) > MOST_LOST * (len(table.unmatched) + table.matched):
         raise InputError(
-            f"The names in {file} are not UTF-8; unpack it and give the folder."
-        ) from None
-    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
-        raise InputError(
-            f"{file} cannot be read as a zip file ({error}); unpack it and give the folder."
-        ) from None
-    return folder
+            f"{len(table.unmatched)} rows of {file} match no photo in {name} "
+            f"({some(table.unmatched, 3)}); check that the table and the folder belong together."
+        )
+    left_out = dict.fromkeys(table.unmatched, "in the table, but no such photo")
+    left_out |= dict.fromkeys(table.disputed, "the table gives it several labels; keep one")
+    photos = photos.merge(table.photos, on="path")
+    return photos[~photos["path"].isin(table.disputed)], left_out
 
 
-def _splits_by_folder(root: Path, photos: pd.DataFrame) -> pd.Series:
+def _with_folder_splits(source: Source, photos: pd.DataFrame) -> pd.DataFrame:
     """Labels in a table do not undo the train/ and test/ folders that the photos lie in."""
-    paths = list(photos.loc[photos["label"] != "", "path"])
-    return read_layout(root, paths).set_index("path")["split"]
+    paths = photos.loc[photos["label"] != "", "path"]
+    splits = dict(zip(paths, read_splits(source.root, source.inner(paths)), strict=True))
+    return photos.assign(split=[splits.get(path, "") for path in photos["path"]])
 
 
-def _stamp(file: Path) -> list[int]:
-    status = file.stat()
-    return [status.st_size, status.st_mtime_ns, status.st_ctime_ns]
-
-
-def _hashes(folder: Path, paths: list[str]) -> dict[str, str]:
-    """Content hashes, remembered until a file's size or times change."""
-    memo = cache_dir("hashes") / f"{digest(str(folder.resolve()))}.json"
-    known = read_json(memo) if memo.exists() else {}
-    entries, stale = {}, []
-    for path in paths:
-        try:
-            stamp = _stamp(folder / path)
-        except OSError:
-            continue
-        if known.get(path, [None])[0] == stamp:
-            entries[path] = known[path]
-        elif os.access(folder / path, os.R_OK):
-            stale.append((path, stamp))
-    fresh = in_parallel(lambda item: file_sha256(folder / item[0]), stale)
-    for sha256, (path, stamp) in zip(
-        track(fresh, "Listing photos", len(stale)), stale, strict=True
-    ):
-        entries[path] = [stamp, sha256]
-    if stale:
-        write_json(memo, entries)
-    return {path: sha256 for path, (_, sha256) in entries.items()}
+def _labelled(source: Source, photos: pd.DataFrame) -> pd.DataFrame:
+    labelled = photos[photos["label"] != ""]
+    if labelled.empty:
+        raise InputError(
+            f"No photo in {source.root} has a label; put them in one folder a class, "
+            "or give a table of labels."
+        )
+    return labelled

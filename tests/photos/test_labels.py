@@ -11,7 +11,8 @@ CLEAN = "path,label,group\nfarm/12.JPG,NA,p1\nfarm/caña (1).jpg,-ve,p1\nother/b
 
 def read(tmp_path, text, paths=PATHS, encoding="utf-8", **columns):
     (tmp_path / "t.csv").write_bytes(text.encode(encoding))
-    return read_labels(tmp_path / "t.csv", paths, columns)
+    table = read_labels(tmp_path / "t.csv", paths, columns)
+    return table.photos, table.unmatched
 
 
 @pytest.mark.parametrize(
@@ -46,7 +47,8 @@ def test_a_workbook_reads_like_the_csv(tmp_path):
     for row in [["Survey"], [], ["ID", "Class", "Plot"], *rows]:
         sheet.append(row)
     book.save(tmp_path / "t.xlsx")
-    assert read_labels(tmp_path / "t.xlsx", PATHS, {"group": "plot"})[0].values.tolist() == EXPECTED
+    table = read_labels(tmp_path / "t.xlsx", PATHS, {"group": "plot"})
+    assert table.photos.values.tolist() == EXPECTED
 
 
 @pytest.mark.parametrize(
@@ -65,9 +67,10 @@ def test_an_ambiguous_table_gets_its_cause(tmp_path, text, cause):
         read(tmp_path, text)
 
 
-def test_another_encoding_is_named(tmp_path):
-    with pytest.raises(InputError, match="CSV UTF-8"):
-        read(tmp_path, CLEAN, encoding="cp1252")
+@pytest.mark.parametrize(("encoding", "mark"), [("cp1252", ";"), ("utf-16", "\t")])
+def test_excels_plain_csv_and_unicode_text_keep_their_accents(tmp_path, encoding, mark):
+    table, _ = read(tmp_path, CLEAN.replace(",", mark), encoding=encoding)
+    assert table.values.tolist() == EXPECTED
 
 
 def test_a_name_never_labels_the_wrong_photo(tmp_path):
