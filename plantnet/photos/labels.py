@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -20,28 +20,26 @@ MOST_DISPUTED = 0.05
 LIST_CELL = re.compile(r"""(?:\{"choices": ?)?\[(["'].*["'])\]\}?""")
 
 
-@dataclass(frozen=True)
-class LabelTable:
-    photos: pd.DataFrame  # `path`, `label`, `split` and `site` for every photo, or empty text
-    matched: int  # how many photos have a row
-    unmatched: list[str]  # what the rows name that match no photo
-    disputed: list[str]  # the photos with several labels
+def read_labels(
+    file: Path, paths: list[str], columns: Mapping[str, str | None]
+) -> tuple[pd.DataFrame, list[str]]:
+    """The photos that have a row, and what the rows name that match no photo.
 
-
-def read_labels(file: Path, paths: list[str], columns: Mapping[str, str | None]) -> LabelTable:
-    """`columns` names the heading for a role where the usual ones do not apply."""
+    Each has `path`, `label`, `split`, `site`, and `disputed` if it was given several labels.
+    `columns` names the heading for a role where the usual ones do not apply.
+    """
     for role in columns:
         require_choice("data.columns", role, HEADINGS)
     rows = read_rows(file, {role: str(name) for role, name in columns.items() if name})
     rows_of, unmatched = _match_rows(file, _tidy(file, rows), paths)
     records, disputed = [], {}
-    for path in paths:
-        own = rows_of.get(path, [])
+    for path in filter(rows_of.__contains__, paths):
+        own = rows_of[path]
         labels = sorted({label for row in own for label in row.labels})
         if len(labels) > 1:
             disputed[path] = labels
         label = labels[0] if len(labels) == 1 else ""
-        records.append((path, label, *_split_and_site(file, path, own)))
+        records.append((path, label, *_split_and_site(file, path, own), path in disputed))
     if len(disputed) > max(2, MOST_DISPUTED * len(rows_of)):
         examples = some((f"{path}: {' + '.join(labels)}" for path, labels in disputed.items()), 2)
         raise InputError(
@@ -49,8 +47,7 @@ def read_labels(file: Path, paths: list[str], columns: Mapping[str, str | None])
             "sets are not supported; give each photo one label, with a name of its own for a "
             "mixture, or choose one column with data.columns.label=NAME."
         )
-    photos = pd.DataFrame(records, columns=["path", "label", "split", "site"])
-    return LabelTable(photos, len(rows_of), unmatched, list(disputed))
+    return pd.DataFrame(records, columns=["path", "label", "split", "site", "disputed"]), unmatched
 
 
 def _tidy(file: Path, rows: list[Row]) -> list[Row]:
@@ -118,4 +115,4 @@ def _split_and_site(file: Path, path: str, rows: list[Row]) -> tuple[str, str]:
     places = {(split_name(row.split or ""), row.group or "") for row in labelled or rows[:1]}
     if len(places) > 1:
         raise InputError(f"{file} gives {path} two groups or splits; keep one row for it.")
-    return places.pop() if places else ("", "")
+    return places.pop()

@@ -162,16 +162,19 @@ def _find(sources: list[Source]) -> tuple[pd.DataFrame, dict[str, str]]:
 def _label_by_table(
     photos: pd.DataFrame, name: str, file: Path, columns: Mapping[str, str | None]
 ) -> tuple[pd.DataFrame, dict[str, str]]:
-    table = read_labels(file, list(photos["path"]), columns)
-    if len(table.unmatched) > MOST_LOST * (len(table.unmatched) + table.matched):
+    table, unmatched = read_labels(file, list(photos["path"]), columns)
+    if table.empty and not unmatched:
+        raise InputError(f"{file} has a header but no rows; add a row for each photo.")
+    if len(unmatched) > MOST_LOST * (len(unmatched) + len(table)):
         raise InputError(
-            f"{len(table.unmatched)} rows of {file} match no photo in {name} "
-            f"({some(table.unmatched, 3)}); check that the table and the folder belong together."
+            f"{len(unmatched)} rows of {file} match no photo in {name} "
+            f"({some(unmatched, 3)}); check that the table and the folder belong together."
         )
-    left_out = dict.fromkeys(table.unmatched, "in the table, but no such photo")
-    left_out |= dict.fromkeys(table.disputed, "the table gives it several labels; keep one")
-    photos = photos.merge(table.photos, on="path")
-    return photos[~photos["path"].isin(table.disputed)], left_out
+    disputed = table.loc[table["disputed"], "path"]
+    left_out = dict.fromkeys(unmatched, "in the table, but no such photo")
+    left_out |= dict.fromkeys(disputed, "the table gives it several labels; keep one")
+    photos = photos[~photos["path"].isin(disputed)]
+    return photos.merge(table.drop(columns="disputed"), how="left").fillna(""), left_out
 
 
 def _with_folder_splits(source: Source, photos: pd.DataFrame) -> pd.DataFrame:

@@ -11,8 +11,8 @@ CLEAN = "path,label,group\nfarm/12.JPG,NA,p1\nfarm/caña (1).jpg,-ve,p1\nother/b
 
 def read(tmp_path, text, paths=PATHS, encoding="utf-8", **columns):
     (tmp_path / "t.csv").write_bytes(text.encode(encoding))
-    table = read_labels(tmp_path / "t.csv", paths, columns)
-    return table.photos, table.unmatched
+    table, unmatched = read_labels(tmp_path / "t.csv", paths, columns)
+    return table.drop(columns="disputed"), unmatched
 
 
 @pytest.mark.parametrize(
@@ -47,8 +47,8 @@ def test_a_workbook_reads_like_the_csv(tmp_path):
     for row in [["Survey"], [], ["ID", "Class", "Plot"], *rows]:
         sheet.append(row)
     book.save(tmp_path / "t.xlsx")
-    table = read_labels(tmp_path / "t.xlsx", PATHS, {"group": "plot"})
-    assert table.photos.values.tolist() == EXPECTED
+    table, _ = read_labels(tmp_path / "t.xlsx", PATHS, {"group": "plot"})
+    assert table.drop(columns="disputed").values.tolist() == EXPECTED
 
 
 @pytest.mark.parametrize(
@@ -78,6 +78,6 @@ def test_a_name_never_labels_the_wrong_photo(tmp_path):
         read(tmp_path, "path,label\n1.jpg,x\n", ["a/1.jpg", "b/1.jpg"])
     text = "path,label\n2023/p/1.jpg,x\n2024/p/2.jpg,y\n"
     table, unmatched = read(tmp_path, text, ["2024/p/1.jpg", "2024/p/2.jpg", "2025/3.jpg"])
-    assert (list(table["label"]), unmatched) == (["", "y", ""], ["2023/p/1.jpg"])
+    assert (list(table["label"]), unmatched) == (["y"], ["2023/p/1.jpg"])
     table, unmatched = read(tmp_path, text.replace("2.jpg", "1.jpg"), ["2024/p/1.jpg"])
     assert (list(table["label"]), unmatched) == (["y"], ["2023/p/1.jpg"])
