@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 import timm
-from timm.models import group_parameters
+from timm.models import group_parameters, is_model_in_modules
 from torch import nn
 
 from plantnet.errors import InputError, require_whole
@@ -12,10 +12,15 @@ from plantnet.models.classifier import Classifier, Normalize
 
 Freeze = int | str
 AUTO_FROZEN_SHARE = 2 / 3
+VISION_TRANSFORMERS = ("vision_transformer", "eva")  # timm's modules; DINOv3 is in the second
 
 
 class TimmClassifier(Classifier):
-    """`freeze` counts stages above the stem; it may also be `all`, or `auto` for two thirds."""
+    """`freeze` counts stages above the stem; it may also be `all`, or `auto` for two thirds.
+
+    A transformer that is tuned needs `zero_head`. A random head's first gradients make it give
+    one embedding for every photo, even at a low rate, and it does not recover.
+    """
 
     def __init__(
         self,
@@ -26,6 +31,7 @@ class TimmClassifier(Classifier):
         freeze: Freeze = "auto",
         dropout: float = 0.0,
         offline_remedy: str | None = None,
+        zero_head: bool | None = None,
     ) -> None:
         network = create_network(name, size, pretrained, offline_remedy)
         if hasattr(network, "pre_logits"):
@@ -33,6 +39,9 @@ class TimmClassifier(Classifier):
         if pretrained:
             freeze_stages(network, freeze)
         super().__init__(normalization(network), network, num_classes, size, dropout)
+        if zero_head:
+            nn.init.zeros_(self.head.weight)
+            nn.init.zeros_(self.head.bias)
         self.architecture = {"name": name, "size": size}
 
 
@@ -49,19 +58,32 @@ def create_network(
             raise InputError(f"{pretrained} is not a file; use model.pretrained=true or a path.")
         options["pretrained_cfg_overlay"] = {"file": str(Path(pretrained).expanduser())}
     try:
-        config = timm.get_pretrained_cfg(name)
-        if config is not None and config.fixed_input_size:
+        if has_one_size(name):
             options["img_size"] = size
+        if is_model_in_modules(name, VISION_TRANSFORMERS):
+            # Positions are then constants, so the network can be cut between any two blocks.
+            options["dynamic_img_size"] = False
         network = timm.create_model(name, **options)
     except Exception as error:  # the hub's HTTP clients raise errors with no common base
         if not pretrained:
             raise
+        if "size mismatch" in str(error) and not isinstance(pretrained, str):
+            own = timm.get_pretrained_cfg_value(name, "input_size")[-1]
+            raise InputError(
+                f"{name} has no weights for {size} px; use model.size={own}."
+            ) from None
         remedy = offline_remedy or "or give a weights file with model.pretrained=FILE"
         raise InputError(
             f"Could not get the weights of {name} ({str(error).splitlines()[0][:80]}); "
             f"check the name and the connection to huggingface.co, {remedy}."
         ) from error
     return network
+
+
+def has_one_size(name: str) -> bool:
+    """Whether the network is built for one size of input, as most transformers are."""
+    config = timm.get_pretrained_cfg(name)
+    return config is not None and config.fixed_input_size
 
 
 def normalization(network: Any) -> Normalize:
@@ -76,4 +98,7 @@ def freeze_stages(network: Any, freeze: Freeze) -> None:
     if freeze != 0:
         for number in sorted(groups)[: int(count) + 1]:
             for parameter in groups[number]:
+                parameter.requires_grad = False
+        for name, parameter in network.named_parameters():
+            if name.startswith(("reg_token", "norm_pre.")):  # older timm omits them from the stem
                 parameter.requires_grad = False

@@ -5,7 +5,7 @@ import torch
 from plantnet.errors import InputError
 from plantnet.models.backbone import TimmClassifier, freeze_stages
 from plantnet.models.fusion import folded
-from plantnet.models.trunk import split_frozen
+from plantnet.models.trunk import last_layer, split_frozen
 
 
 def network(name, freeze, size=64):
@@ -31,8 +31,42 @@ def test_folding_and_cutting_keep_the_result(name, freeze):
     assert len(norms) == (name == "test_resnet")  # its stem's last one follows a whole Sequential
 
 
+@pytest.mark.parametrize(
+    ("name", "last"),
+    [
+        ("test_vit", "blocks.3"),
+        ("vit_small_patch14_reg4_dinov2", "blocks.7"),
+        ("vit_small_patch16_dinov3", "blocks.7"),
+        ("swin_tiny_patch4_window7_224", "layers.2"),
+    ],
+)
+@torch.no_grad()
+def test_a_transformer_is_cut_after_its_last_frozen_block(name, last):
+    size = 45  # a multiple of no patch or window
+    model = TimmClassifier(3, name, size, pretrained=False).eval()
+    freeze_stages(model.body, "auto")
+    trunk, top = split_frozen(model)
+    assert last_layer(trunk) == f"body.{last}"
+    pixels = torch.randint(256, (2, size, size, 3))
+    torch.testing.assert_close(top(trunk(pixels)), model.embed(pixels))
+
+
+def test_weights_for_another_size_get_a_remedy(monkeypatch):
+    def misfit(*_, **__):
+        raise RuntimeError("Error(s) in loading state_dict:\n size mismatch for pos_embed")
+
+    monkeypatch.setattr(timm.models._builder, "load_pretrained", misfit)
+    with pytest.raises(InputError, match=r"use model\.size=160"):
+        TimmClassifier(3, "test_vit", 64)
+
+
+def _branching(self, x):
+    return self.forward_head(self.forward_features(x if x.sum() > 0 else -x))
+
+
 def test_a_network_that_cannot_be_traced_stays_whole():
     model, pixels = network("test_vit", 1), torch.randint(256, (2, 64, 64, 3))
+    model.body.__class__ = type("Branching", (type(model.body),), {"forward": _branching})
     trunk, top = split_frozen(model)
     assert trunk is None and torch.equal(top(pixels), model.embed(pixels))
 
