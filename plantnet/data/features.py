@@ -12,6 +12,7 @@ from torch import nn
 from plantnet.console import track
 from plantnet.data.augment import Augment
 from plantnet.files import digest
+from plantnet.models.devices import full_precision
 from plantnet.photos.pixels import DECODER_VERSION, pixel_store
 from plantnet.photos.store import Computed, Rows, Store, fill
 
@@ -50,7 +51,7 @@ class FeatureStore:
         for start in track(range(0, len(keys), BATCH), "Features", math.ceil(len(keys) / BATCH)):
             batch = keys[start : start + BATCH]
             views = np.stack(list(map(self._view, batch, pixels[start : start + BATCH])))
-            with torch.no_grad():
+            with torch.no_grad(), full_precision():  # all devices share the store
                 features = trunk(torch.from_numpy(views).to(self.device)).cpu().numpy()
             yield from ((key, [row]) for key, row in zip(batch, features, strict=True))
 

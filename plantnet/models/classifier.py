@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from plantnet.errors import InputError, require_between, require_whole
-from plantnet.models.cpu.layers import use_fast_layers
+from plantnet.models.devices import takes_channels_last
 
 IMAGENET_MEAN = (0.485, 0.456, 0.406)
 IMAGENET_STD = (0.229, 0.224, 0.225)
@@ -15,7 +15,7 @@ MIN_SIZE = 32
 
 
 class Normalize(nn.Module):
-    """The one way from pixels (N x H x W x 3, uint8) to model input, which is channels-last."""
+    """The one way from pixels (N x H x W x 3, uint8) to model input (N x 3 x H x W)."""
 
     mean: Tensor
     std: Tensor
@@ -29,7 +29,8 @@ class Normalize(nn.Module):
         # Row by row, as a last axis of 3 is too short for a CPU's vector instructions.
         width = int(pixels.shape[2])
         rows = (pixels.flatten(2).float() - self.mean.repeat(width)) / self.std.repeat(width)
-        return rows.reshape(-1, int(pixels.shape[1]), width, 3).permute(0, 3, 1, 2)
+        inputs = rows.reshape(-1, int(pixels.shape[1]), width, 3).permute(0, 3, 1, 2)
+        return inputs if takes_channels_last(inputs.device) else inputs.contiguous()
 
 
 class Classifier(nn.Module):
@@ -46,7 +47,6 @@ class Classifier(nn.Module):
         self.size = size
         self.normalize = normalize
         self.body = body
-        use_fast_layers(body)
         self.dropout = nn.Dropout(dropout) if dropout else nn.Identity()
         self.head = nn.Linear(self.embedding_width(size, "change model.size"), num_classes)
         self.to(memory_format=torch.channels_last)
@@ -62,6 +62,13 @@ class Classifier(nn.Module):
             raise InputError(f"The model cannot take {size} px ({reason}); {remedy}.") from error
         finally:
             self.train(training)
+
+    def use_channels_first(self) -> None:
+        """Batch norms see to their own input, as layers that permute undo the layout."""
+        self.to(memory_format=torch.contiguous_format)
+        for layer in self.modules():
+            if isinstance(layer, nn.BatchNorm2d):
+                layer.register_forward_pre_hook(_contiguous)
 
     def embed(self, pixels: Tensor) -> Tensor:
         return self.body(self.normalize(pixels))
@@ -99,6 +106,10 @@ class Classifier(nn.Module):
 def trainability(module: nn.Module) -> set[bool]:
     """{True} if all its parameters train, {False} if none do, empty if it has none."""
     return {parameter.requires_grad for parameter in module.parameters()}
+
+
+def _contiguous(_: nn.Module, inputs: tuple[Tensor]) -> Tensor:
+    return inputs[0].contiguous()
 
 
 def _keep_frozen_in_eval(module: nn.Module) -> None:

@@ -21,8 +21,11 @@ OLDER_TORCH = (
 OLDEST_CURRENT_CARD = (7, 5)
 
 
-def usable_device(name: str | torch.device | None = None) -> torch.device:
-    """A device that has run a kernel. Only `auto`, or None, settles for the CPU."""
+def usable_device(name: str | torch.device | None = None, index: int | None = None) -> torch.device:
+    """A device that has run a kernel. Only `auto`, or None, settles for the CPU.
+
+    `index` is the card to take if the name leaves that open.
+    """
     name = str(name or "auto")
     if not re.fullmatch(r"auto|gpu|cpu|mps(:0)?|cuda(:(0|[1-9]\d?))?", name):
         raise InputError(f"There is no device {name}; use auto, gpu, cuda, cuda:1, mps or cpu.")
@@ -32,7 +35,7 @@ def usable_device(name: str | torch.device | None = None) -> torch.device:
         return torch.device("mps")
     if name.startswith("mps"):
         raise InputError("There is no device mps here, as it needs an Apple GPU; use auto.")
-    card = torch.device(name if name.startswith("cuda") else "cuda")
+    card = torch.device(name) if ":" in name else torch.device("cuda", index)
     problem = _card_problem(card)
     if problem is None:
         return card
@@ -54,7 +57,8 @@ def unusable_cards_hidden() -> Iterator[None]:
     With no card at all, this saves each optimiser step a search for NVIDIA's library.
     """
     visible = os.environ.get("CUDA_VISIBLE_DEVICES")
-    if all(_card_problem(torch.device("cuda", i)) for i in range(torch.cuda.device_count())):
+    cards = [torch.device("cuda", index) for index in range(torch.cuda.device_count())]
+    if not torch.cuda.is_initialized() and all(map(_card_problem, cards)):
         os.environ["CUDA_VISIBLE_DEVICES"] = "-1"
     try:
         yield

@@ -6,50 +6,15 @@ from itertools import pairwise
 from typing import Any
 
 import torch
-from torch import Tensor, nn
+from torch import nn
 
 from plantnet.models.classifier import Classifier, trainability
-from plantnet.models.cpu.layers import Depthwise, Pointwise
-from plantnet.models.devices import autocasts_to_bf16, has_native_bf16
-
-# oneDNN's name and arguments for each activation that it can apply within a convolution.
-ACTIVATIONS: dict[type, tuple[str, list[float]]] = {
-    nn.Identity: ("none", []),
-    nn.ReLU: ("relu", []),
-    nn.ReLU6: ("hardtanh", [0.0, 6.0]),
-    nn.SiLU: ("swish", []),
-    nn.Hardswish: ("hardswish", []),
-}
-PACKINGS = 3  # the best layout depends on the input's shape, of which an epoch has a few
-
-
-class FusedConv(nn.Module):
-    """A convolution and its activation, which in bf16 on a CPU are one kernel."""
-
-    def __init__(self, conv: nn.Conv2d, activation: nn.Module) -> None:
-        super().__init__()
-        self.conv = conv
-        self.activation = activation
-        self._packed: dict[torch.Size, tuple[Tensor, Tensor]] = {}
-
-    def forward(self, x: Tensor) -> Tensor:
-        if not (x.is_cpu and autocasts_to_bf16("cpu") and has_native_bf16()):
-            return self.activation(self.conv(x))
-        conv: Any = self.conv
-        layout = (conv.padding, conv.stride, conv.dilation, conv.groups)
-        if x.shape not in self._packed:
-            if len(self._packed) == PACKINGS:
-                del self._packed[next(iter(self._packed))]
-            pack = torch.ops.mkldnn._reorder_convolution_weight
-            weight = pack(conv.weight.bfloat16(), *layout, x.shape)
-            self._packed[x.shape] = weight, conv.bias.bfloat16()
-        activation = ACTIVATIONS[type(self.activation)]
-        return torch.ops.mkldnn._convolution_pointwise(
-            x.bfloat16(), *self._packed[x.shape], *layout, *activation, ""
-        )
+from plantnet.models.cpu.fused import FusedConv, can_fuse
+from plantnet.models.devices import full_precision
 
 
 @torch.no_grad()
+@full_precision()  # or rounding alone would fail the check below
 def folded(network: Classifier, with_activations: bool = False) -> Classifier:
     """A copy with each batch norm folded into the convolution before it.
 
@@ -65,7 +30,7 @@ def folded(network: Classifier, with_activations: bool = False) -> Classifier:
         merged: Any = nn.utils.fuse_conv_bn_eval(conv, norm)
         merged.requires_grad_(conv.weight.requires_grad)
         activation = getattr(norm, "act", nn.Identity())
-        if with_activations and _is_plain(conv) and type(activation) in ACTIVATIONS:
+        if with_activations and can_fuse(conv, activation):
             merged, activation = FusedConv(merged, activation), nn.Identity()
         setattr(parent, conv_name, merged)
         setattr(parent, norm_name, activation)
@@ -84,9 +49,3 @@ def _foldable(network: nn.Module) -> Iterator[tuple[nn.Module, str, str]]:
                 and trainability(conv) == trainability(norm)
             ):
                 yield parent, conv_name, norm_name
-
-
-def _is_plain(conv: nn.Conv2d) -> bool:
-    """Subclasses pad or rescale in ways of their own."""
-    numbered = conv.padding_mode == "zeros" and not isinstance(conv.padding, str)
-    return numbered and type(conv) in (nn.Conv2d, Pointwise, Depthwise)

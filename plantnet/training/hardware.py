@@ -16,10 +16,10 @@ ACCELERATORS = ("auto", "cpu", "cuda", "gpu", "mps")
 PRECISIONS = ("auto", "32", "32-true", "16-mixed", "bf16-mixed")
 
 
-def best_precision(accelerator: str) -> str:
-    if accelerator == "cuda":
-        return "bf16-mixed" if torch.cuda.get_device_capability()[0] >= 8 else "16-mixed"
-    if accelerator == "cpu" and has_native_bf16():
+def best_precision(device: torch.device) -> str:
+    if device.type == "cuda":
+        return "bf16-mixed" if torch.cuda.get_device_capability(device)[0] >= 8 else "16-mixed"
+    if device.type == "cpu" and has_native_bf16():
         return "bf16-mixed"
     return "32-true"
 
@@ -61,25 +61,26 @@ class HardwareRequest:
 
     @cached_property
     def device(self) -> torch.device:
-        kind = usable_device(self.accelerator).type
+        device = usable_device(self.accelerator, _own_gpu() if self.devices == 1 else None)
+        kind = device.type
         present = {"cuda": torch.cuda.device_count(), "mps": 1}
         if self.devices > present.get(kind, self.devices):
             raise InputError(
                 f"This machine has {present[kind]} {kind} devices, not {self.devices}; "
                 "lower trainer.devices or use trainer.accelerator=cpu."
             )
-        if kind == "cuda" and self.devices == 1:
-            return torch.device(kind, _own_gpu())
-        return torch.device(kind)
+        return device
 
     def choose(self, on_features: bool) -> Hardware:
         precision = str(self.precision)
         if precision == "auto":  # on one small layer, casting costs more than it saves
-            precision = "32-true" if on_features else best_precision(self.device.type)
+            precision = "32-true" if on_features else best_precision(self.device)
+        if precision == "16-mixed" and self.device.type == "cpu":  # as Lightning would, unsaid
+            precision = "bf16-mixed"
         return Hardware(self.device, self.devices, precision)
 
 
 def _own_gpu() -> int:
     """joblib numbers its workers, which spreads side-by-side jobs over the GPUs."""
     number = re.search(r"\d+$", multiprocessing.current_process().name)
-    return int(number[0]) % torch.cuda.device_count() if number else 0
+    return int(number[0]) % max(torch.cuda.device_count(), 1) if number else 0

@@ -10,14 +10,19 @@ from lightning.pytorch import LightningModule
 from torch import Tensor, nn
 from torch.nn import functional
 from torch.optim import Optimizer
+from torch.optim.swa_utils import get_ema_multi_avg_fn
 from torchvision.transforms.v2.functional import resize
 
 from plantnet.data.batches import Chunk
 from plantnet.errors import InputError
 from plantnet.models.classifier import Classifier
+from plantnet.models.cpu.layers import use_fast_layers
+from plantnet.models.cpu.probe import fast_kernels_work
+from plantnet.models.devices import takes_channels_last
 from plantnet.models.fusion import folded
 from plantnet.models.trunk import split_frozen
 from plantnet.scoring.metrics import HEADLINE, headline
+from plantnet.training.optimizer_state import match_layouts, start_momentum
 from plantnet.training.options import FitOptions
 from plantnet.training.schedulers import Policy
 
@@ -63,9 +68,15 @@ class ClassifierModule(LightningModule):
         return [optimizer], [self.policy]
 
     def on_fit_start(self) -> None:
+        if not takes_channels_last(self.device):
+            self.network.use_channels_first()
+        in_bf16_on_cpu = self.device.type == "cpu" and self.trainer.precision == "bf16-mixed"
+        fast = in_bf16_on_cpu and fast_kernels_work()
+        if fast:
+            use_fast_layers(self.network)
         trunk, top = split_frozen(self.network)
         if trunk is not None and not self.on_features:
-            trunk = split_frozen(folded(self.network, with_activations=True))[0]
+            trunk = split_frozen(folded(self.network, with_activations=fast))[0]
         # In a tuple, so that the layers are not registered a second time.
         self._parts = (nn.Identity() if self.on_features or trunk is None else trunk, top)
         self._kept: dict[int, Tensor] = {}
@@ -73,6 +84,12 @@ class ClassifierModule(LightningModule):
         if self.options.average_weights:
             floats = {name: t for name, t in self._learned.items() if t.is_floating_point()}
             self.average = {n: self.average.get(n, t).to(t, copy=True) for n, t in floats.items()}
+
+    def on_train_start(self) -> None:
+        optimizer = self.trainer.optimizers[0]
+        if self.trainer.precision == "16-mixed":
+            start_momentum(optimizer)
+        match_layouts(optimizer)
 
     def forward(self, inputs: Tensor) -> Tensor:
         return self._from_features(self._features(inputs))
@@ -97,11 +114,12 @@ class ClassifierModule(LightningModule):
             self.manual_backward(loss)
             optimizer.step()
             optimizer.zero_grad()
+            torch.clear_autocast_cache()  # its casts of the weights would last the whole chunk
             self.policy.step()
             if self.average:
                 weight = (AVERAGE_POWER + 1) / (AVERAGE_POWER + self.policy.last_epoch)
                 current = [self._learned[name] for name in self.average]
-                torch._foreach_lerp_(list(self.average.values()), current, weight)
+                get_ema_multi_avg_fn(1 - weight)(list(self.average.values()), current, None)
             outputs.append(logits.detach())
         self._record("train", torch.cat(outputs), targets)
 

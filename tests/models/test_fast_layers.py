@@ -58,6 +58,7 @@ def test_other_pointwise_convolutions_are_left_alone(change):
 
 def test_mobilenet_has_four():
     network = TimmClassifier(2, "mobilenetv2_100", 32, pretrained=False)
+    use_fast_layers(network)
     assert sum(isinstance(layer, Depthwise) for layer in network.modules()) == 4
 
 

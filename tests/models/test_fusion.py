@@ -3,7 +3,8 @@ import torch
 from torch import nn
 
 from plantnet.models.backbone import TimmClassifier
-from plantnet.models.fusion import ACTIVATIONS, FusedConv, folded
+from plantnet.models.cpu.fused import ACTIVATIONS, FusedConv
+from plantnet.models.fusion import folded
 
 
 @pytest.mark.parametrize("activation", ACTIVATIONS)
