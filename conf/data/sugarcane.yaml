@@ -4,4 +4,4 @@ defaults:
 
 data:
   _target_: plantnet.data.datasets.Sugarcane
-  url: https://www.kaggle.com/api/v1/datasets/download/nirmalsankalana/sugarcane-leaf-disease-dataset
+  url: https://www.kaggle.com/api/v1/datasets/download/nirmalsankalana/sugarcane-leaf-disease-dataset?datasetVersionNumber=1

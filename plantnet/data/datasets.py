@@ -1,26 +1,25 @@
 """A LightningDataModule for each data set."""
 
-import tempfile
 from dataclasses import dataclass
 from functools import cache
-from http.client import HTTPException
 from pathlib import Path
-from typing import Any, ClassVar
-from urllib.request import urlretrieve
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import pandas as pd
 from filelock import FileLock
 from torchvision import datasets
+from torchvision.datasets.utils import check_integrity
 
 from plantnet.console import say
 from plantnet.csvfile import read_csv
 from plantnet.data.datamodule import PhotoDataModule
+from plantnet.data.downloads import FAILURES, download_from_any, download_zip
 from plantnet.errors import InputError, require_whole
 from plantnet.files import data_dir
 from plantnet.photos.demo import LESIONS, draw_leaf
 from plantnet.photos.folders import find_photos
-from plantnet.photos.sources import Listing, list_arrays, list_folder, unzip
+from plantnet.photos.sources import Listing, list_arrays, list_folder
 from plantnet.photos.twins.marking import ID_LENGTH
 
 
@@ -31,13 +30,14 @@ class Folder(PhotoDataModule):
     name = "folder"
     labels: str | None = None
     columns: dict[str, str | None] | None = None
+    class_folders: str | None = None
 
     def list_photos(self) -> Listing:
         roots = self.locations()
         if not roots:
             raise InputError("data=folder needs a folder of photos; add data.root=PHOTOS.")
         labels = Path(self.labels).expanduser() if self.labels else None
-        return list_folder(roots[0], labels, self.columns)
+        return list_folder(roots, labels, self.columns, self.class_folders)
 
 
 @dataclass(eq=False, repr=False)
@@ -66,10 +66,14 @@ class NamedSet(PhotoDataModule):
             raise InputError(f"data={self.name} takes one data.root; for several, use data=folder.")
         return root
 
+    def by_hand(self) -> str:
+        return f"get it from {self.page} and unpack it into {self.location()}"
+
     def _not_downloaded(self, error: Exception) -> InputError:
+        cause = " ".join(str(error).split())[:150]
         return InputError(
-            f"Could not download {self.name} ({' '.join(str(error).split())[:150]}); get it from "
-            f"{self.page} and unpack it into {self.location()}, or set data.root to your copy."
+            f"Could not download {self.name} ({cause}); {self.by_hand()}, "
+            "or set data.root to your copy."
         )
 
 
@@ -92,16 +96,14 @@ class ZippedSet(NamedSet):
 
     def _download(self, root: Path) -> None:
         say(f"Downloading {self.name} into {root}")
-        with tempfile.TemporaryDirectory(prefix=".", dir=root.parent) as scratch:
-            archive = Path(scratch, "download.zip")
-            try:
-                urlretrieve(self.url, archive)
-                folder = unzip(archive, Path(scratch, self.name))
-                if flaw := self.flaw(list_folder(folder).photos):
-                    raise InputError(flaw)
-            except (OSError, HTTPException, ValueError, InputError) as error:
-                raise self._not_downloaded(error) from None
-            folder.replace(root)
+        try:
+            download_zip(self.url, root, self._require_published)
+        except FAILURES as error:
+            raise self._not_downloaded(error) from None
+
+    def _require_published(self, folder: Path) -> None:
+        if flaw := self.flaw(list_folder(folder).photos):
+            raise InputError(flaw)
 
 
 class Sugarcane(ZippedSet):
@@ -139,6 +141,12 @@ class Flower299(ZippedSet):
         return None if count == 299 else f"it has {count} classes, not 299"
 
 
+class Archive(NamedTuple):
+    urls: list[str]
+    file: Path
+    md5: str
+
+
 class TorchvisionSet(NamedSet):
     """Read by torchvision, unless the folder holds image files."""
 
@@ -156,13 +164,20 @@ class TorchvisionSet(NamedSet):
         images = np.concatenate([np.asarray(train.data), np.asarray(test.data)])
         return list_arrays(str(root), images, labels, ["train"] * len(train) + ["test"] * len(test))
 
+    def archives(self, root: Path) -> list[Archive]:
+        raise NotImplementedError
+
     def _download(self, root: Path) -> list[Any]:
+        """torchvision's own download has no timeout, so it is left only the unpacking."""
         say(f"Downloading {self.name} into {root}")
         root.mkdir(parents=True, exist_ok=True)
         try:
             with FileLock(root / ".lock"):
+                for urls, file, md5 in self.archives(root):
+                    if not check_integrity(file, md5):
+                        download_from_any(urls, file, md5)
                 return [self.loader(root, part, download=True) for part in (True, False)]
-        except (OSError, HTTPException, RuntimeError) as error:
+        except (*FAILURES, RuntimeError) as error:
             raise self._not_downloaded(error) from None
 
 
@@ -171,11 +186,24 @@ class Mnist(TorchvisionSet):
     page = "https://ossci-datasets.s3.amazonaws.com/mnist/"
     loader = datasets.MNIST
 
+    def archives(self, root: Path) -> list[Archive]:
+        return [
+            Archive([url + name for url in self.loader.mirrors], root / "MNIST/raw" / name, md5)
+            for name, md5 in self.loader.resources
+        ]
+
+    def by_hand(self) -> str:
+        names = ", ".join(name for name, _ in self.loader.resources)
+        return f"get {names} from {self.page} and put them in {self.location() / 'MNIST/raw'}"
+
 
 class Cifar10(TorchvisionSet):
     name = "cifar10"
     page = "https://www.cs.toronto.edu/~kriz/cifar.html"
     loader = datasets.CIFAR10
+
+    def archives(self, root: Path) -> list[Archive]:
+        return [Archive([self.loader.url], root / self.loader.filename, self.loader.tgz_md5)]
 
 
 def _absent(root: Path) -> bool:

@@ -18,7 +18,7 @@ from plantnet.photos.folders import find_photos
 from plantnet.photos.hashes import content_hashes
 from plantnet.photos.labels import read_labels
 from plantnet.photos.layout import read_layout, read_splits
-from plantnet.photos.zips import unpacked, unzip  # noqa: F401
+from plantnet.photos.zips import unpacked
 
 # Past this share of missing or unreadable photos, the input is more likely wrong than dirty.
 MOST_LOST = 0.2
@@ -35,9 +35,11 @@ class Listing:
 
     def content_digest(self) -> str:
         """Changes with any photo, label, split, site or source, and not with paths."""
+        # A listing that a user's own data set made may have no `source`.
+        sources = self.photos.groupby("source") if "source" in self.photos else [("", self.photos)]
         digests = [
             digest(sorted(photos[["sha256", "label", "split", "site"]].values.tolist()))
-            for _, photos in self.photos.groupby("source")
+            for _, photos in sources
         ]
         return digests[0] if len(digests) == 1 else digest(sorted(digests))
 
