@@ -1,29 +1,79 @@
 """Where things are kept, and how they are written so that no reader sees half a file."""
 
+import atexit
 import hashlib
 import json
 import os
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import datetime
+from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import msgspec
 from platformdirs import user_cache_path, user_data_path
 
 from plantnet.errors import InputError
 
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
+
 PARTIAL = ".partial"
+CLAIMS = ".plantnet-jobs"  # in the cache: a held lock for each process that uses it
 T = TypeVar("T")
 
 
+def cache_root() -> Path:
+    return Path(os.environ.get("PLANTNET_CACHE") or user_cache_path("plantnet")).expanduser()
+
+
 def cache_dir(*parts: str) -> Path:
-    root = Path(os.environ.get("PLANTNET_CACHE") or user_cache_path("plantnet")).expanduser()
+    """A folder in the cache. From now until this process ends, the cache will not be cleared."""
+    root = cache_root().absolute()
+    with suppress(OSError):  # a cache that is read-only can still be read
+        _claim(root)
     folder = root.joinpath(*parts)
     folder.mkdir(parents=True, exist_ok=True)
     return folder
+
+
+@cache
+def _claim(root: Path) -> None:
+    from filelock import FileLock  # slow to import, and predicting needs no cache
+
+    claim = FileLock(root / CLAIMS / f"{uuid.uuid4().hex}.lock", thread_local=False)
+    with FileLock(root / CLAIMS / "gate"):
+        claim.acquire()
+    atexit.register(_give_up, claim, os.getpid())
+
+
+def _give_up(claim: "BaseFileLock", owner: int) -> None:
+    if os.getpid() == owner:
+        claim.release()
+        with suppress(OSError):
+            os.unlink(claim.lock_file)
+
+
+@contextmanager
+def cache_to_ourselves() -> Iterator[None]:
+    """Refuses while any process uses the cache, and makes those that start meanwhile wait."""
+    from filelock import FileLock, Timeout
+
+    claims = cache_root() / CLAIMS
+    with FileLock(claims / "gate"):
+        for claim in claims.glob("*.lock"):
+            try:
+                with FileLock(claim, blocking=False):
+                    pass
+            except Timeout:
+                raise InputError(
+                    f"A running job or notebook is using the cache in {cache_root()}; "
+                    "clear it when that has ended."
+                ) from None
+            claim.unlink(missing_ok=True)  # left by a process that was killed
+        yield
 
 
 def data_dir() -> Path:

@@ -1,7 +1,7 @@
 """Arrays kept on disk by key, computed once and shared by every process.
 
 A store is a folder of shards. A shard is raw rows plus an index, and the index is written last,
-so a shard that was cut short is never seen.
+so a shard that was cut short is never seen. One that is damaged later is computed again.
 """
 
 import math
@@ -9,20 +9,34 @@ import uuid
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from itertools import chain
-from typing import Any
+from pathlib import Path
+from typing import NamedTuple
 
+import msgspec
 import numpy as np
 from filelock import FileLock
 
-from plantnet.files import PARTIAL, atomic, cache_dir, read_json, write_json
+from plantnet.files import PARTIAL, atomic, cache_dir, read_memo, write_memo
 
 SHARD_BYTES = 2**29
+
+
+class Index(msgspec.Struct):
+    dtype: str
+    shape: list[int]  # the number of rows, then one array's shape
+    keys: list[str]
+
+
+class Shard(NamedTuple):
+    file: Path
+    dtype: str
+    shape: tuple[int, ...]
 
 
 class Rows:
     """Stored arrays in a fixed order, paged in from disk as they are indexed."""
 
-    def __init__(self, shards: list[dict[str, Any]], places: np.ndarray) -> None:
+    def __init__(self, shards: list[Shard], places: np.ndarray) -> None:
         self._shards = shards
         self._places = places  # a shard number and a row number for each array
         self._maps: dict[int, np.ndarray] = {}
@@ -43,13 +57,13 @@ class Rows:
     def batches(self, size: int) -> Iterator[np.ndarray]:
         return (self[start : start + size] for start in range(0, len(self), size))
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> dict[str, object]:
         return {**self.__dict__, "_maps": {}}  # a worker maps the files itself
 
     def _map(self, number: int) -> np.ndarray:
         if number not in self._maps:
             shard = self._shards[number]
-            mapped = np.memmap(shard["file"], shard["dtype"], "r", shape=tuple(shard["shape"]))
+            mapped = np.memmap(shard.file, shard.dtype, "r", shape=shard.shape)
             self._maps[number] = np.asarray(mapped)
         return self._maps[number]
 
@@ -59,7 +73,7 @@ class Store:
 
     def __init__(self, name: str) -> None:
         self.folder = cache_dir("stores", name)
-        self._shards: list[dict[str, Any]] = []
+        self._shards: list[Shard] = []
         self._places: dict[str, tuple[int, int]] = {}
 
     def missing(self, keys: Iterable[str]) -> list[str]:
@@ -71,17 +85,30 @@ class Store:
         places = np.array([self._places[key] for key in keys], np.int64)
         return Rows(self._shards, places.reshape(-1, 2))
 
+    def remove_damaged(self) -> None:
+        """Only for the holder of the lock, as a shard that is being written looks the same."""
+        self._read_new_indexes()
+        sound = {shard.file.stem for shard in self._shards}
+        for file in self.folder.iterdir():
+            if file.suffix in (".bin", ".json", PARTIAL) and file.stem not in sound:
+                file.unlink()
+
     def _read_new_indexes(self) -> None:
-        known = {shard["file"] for shard in self._shards}
-        for index in sorted(self.folder.glob("*.json")):
-            file = index.with_suffix(".bin")
-            if file in known or not file.exists():
-                continue
-            shard = {**read_json(index), "file": file}
-            if file.stat().st_size == math.prod(shard["shape"]) * np.dtype(shard["dtype"]).itemsize:
+        known = {shard.file for shard in self._shards}
+        for file in sorted(set(self.folder.glob("*.bin")) - known):
+            index = read_memo(file.with_suffix(".json"), Index)
+            if index is not None and _describes(index, file):
                 number = len(self._shards)
-                self._places.update({k: (number, row) for row, k in enumerate(shard.pop("keys"))})
-                self._shards.append(shard)
+                self._places.update({key: (number, row) for row, key in enumerate(index.keys)})
+                self._shards.append(Shard(file, index.dtype, tuple(index.shape)))
+
+
+def _describes(index: Index, file: Path) -> bool:
+    try:
+        size = math.prod(index.shape) * np.dtype(index.dtype).itemsize
+        return index.shape[:1] == [len(index.keys)] and file.stat().st_size == size
+    except (TypeError, FileNotFoundError):
+        return False
 
 
 Computed = Iterator[tuple[str, Sequence[np.ndarray]]]
@@ -97,10 +124,9 @@ def fill(
     if not any(store.missing(keys) for store in stores):
         return
     with ExitStack() as locks:
-        for folder in sorted(store.folder for store in stores):
-            locks.enter_context(FileLock(folder / "lock"))
-            for left_by_a_kill in folder.glob(f".*{PARTIAL}"):
-                left_by_a_kill.unlink()
+        for store in sorted(stores, key=lambda store: store.folder):
+            locks.enter_context(FileLock(store.folder / "lock"))
+            store.remove_damaged()
         wanted = {store: set(store.missing(keys)) for store in stores}
         computed = compute(sorted(set().union(*wanted.values())))
         for first in computed:
@@ -110,7 +136,7 @@ def fill(
 def _write_shards(wanted: dict[Store, set[str]], computed: Computed) -> None:
     """Writes one shard to each store, and leaves the rest of `computed` for the next."""
     name = uuid.uuid4().hex
-    indexes: dict[Store, dict[str, Any]] = {}
+    indexes: dict[Store, Index] = {}
     with ExitStack() as stack:
         files = {}
         for key, arrays in computed:
@@ -120,11 +146,11 @@ def _write_shards(wanted: dict[Store, set[str]], computed: Computed) -> None:
                 if store not in files:
                     scratch = stack.enter_context(atomic(store.folder / f"{name}.bin"))
                     files[store] = stack.enter_context(scratch.open("wb"))
-                    indexes[store] = {"dtype": array.dtype.name, "shape": array.shape, "keys": []}
+                    indexes[store] = Index(array.dtype.name, [0, *array.shape], [])
                 files[store].write(array.tobytes())
-                indexes[store]["keys"].append(key)
+                indexes[store].keys.append(key)
             if any(file.tell() >= SHARD_BYTES for file in files.values()):
                 break
     for store, index in indexes.items():
-        shape = [len(index["keys"]), *index["shape"]]
-        write_json(store.folder / f"{name}.json", {**index, "shape": shape})
+        index.shape[0] = len(index.keys)
+        write_memo(store.folder / f"{name}.json", index)
