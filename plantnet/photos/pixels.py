@@ -1,12 +1,15 @@
 """The pixel store: each photo decoded once, and found again by the hash of its content."""
 
+import hashlib
 from collections.abc import Callable, Iterable, Mapping
 
 import numpy as np
 
 from plantnet.console import track
+from plantnet.errors import InputError
 from plantnet.parallel import in_parallel
-from plantnet.photos.decode import Photo, UnreadablePhoto, read_sizes
+from plantnet.photos.decode import File, Photo, UnreadablePhoto, read_content, read_sizes
+from plantnet.photos.hashes import forget_hash
 from plantnet.photos.store import Computed, Store, fill
 
 # Raise this whenever decode.py would give other pixels for the same file.
@@ -26,7 +29,7 @@ def store_pixels(
 
     def read(sha256: str) -> tuple[str, list[np.ndarray]]:
         try:
-            return sha256, read_sizes(locate(paths[sha256]), ordered)
+            return sha256, read_sizes(_as_hashed(locate(paths[sha256]), sha256), ordered)
         except UnreadablePhoto as error:
             failures[sha256] = str(error)
             return sha256, []
@@ -37,3 +40,17 @@ def store_pixels(
 
     fill([pixel_store(size) for size in ordered], list(paths), decode)
     return failures
+
+
+def _as_hashed(photo: Photo, sha256: str) -> Photo:
+    """The very bytes that have this hash. Any others would poison the store for all later runs."""
+    if not isinstance(photo, File):
+        return photo
+    content = read_content(photo)
+    if hashlib.sha256(content).hexdigest() != sha256:
+        forget_hash(sha256)
+        raise InputError(
+            f"{photo!s} changed while the photos were being read; run the command again "
+            "once nothing is renaming or editing them."
+        )
+    return content

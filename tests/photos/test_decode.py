@@ -2,6 +2,7 @@ import struct
 import zlib
 
 import numpy as np
+import pillow_heif
 import pytest
 from PIL import Image
 
@@ -38,9 +39,12 @@ def test_every_exif_orientation_comes_out_upright(tmp_path, orientation, suffix)
     assert gap(Image.open(path)) < 2
 
 
-@pytest.mark.parametrize("suffix", ["JPG", "png", "webp", "tiff", "bmp", "gif", "avif", "HEIC"])
+@pytest.mark.parametrize(
+    "suffix", ["JPG", "png", "webp", "tiff", "bmp", "gif", "avif", "HEIC", "jp2", "ppm"]
+)
 def test_each_format_gives_the_same_picture(tmp_path, suffix):
-    UPRIGHT.save(tmp_path / f"a.{suffix}")
+    picture = pillow_heif.from_pillow(UPRIGHT) if suffix == "HEIC" else UPRIGHT
+    picture.save(tmp_path / f"a.{suffix}")
     assert gap(tmp_path / f"a.{suffix}") < 3
 
 

@@ -36,9 +36,9 @@ def test_split_folders_match_classes_by_name(tmp_path):
     write_photos(tmp_path / "TEST", ["b", "c"], 1, first=20)
     data = Folder(root=tmp_path, size=32, grouping="copies")
     data.setup()
-    test = data.part("test")
-    assert data.kind == "given"
-    assert dict(zip(test["label"], data.targets(test), strict=True)) == {"b": 1, "c": 2}
+    test = data.partition.part("test")
+    assert data.partition.kind == "given"
+    assert dict(zip(test["label"], data.partition.targets(test), strict=True)) == {"b": 1, "c": 2}
     write_photos(tmp_path / "TEST", ["unknown"], 1, first=30)
     with pytest.raises(InputError, match="'unknown'"):
         Folder(root=tmp_path, size=32, grouping="copies").setup()
@@ -77,7 +77,7 @@ def test_pinning_names_lost_test_photos_and_never_trains_on_new_ones(tmp_path, c
     leaf(50).save(root / "test/rust/new.jpg")
     second = Folder(root=root, size=32, grouping="copies", splits_from=tmp_path)
     second.setup()
-    assert list(second.left_out) == ["test/rust/new.jpg"]
+    assert list(second.partition.left_out) == ["test/rust/new.jpg"]
     assert "lost 1, now gone or unusable: test/rust/1-10.jpg" in capsys.readouterr().err
 
 

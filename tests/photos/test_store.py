@@ -62,11 +62,11 @@ def test_only_new_or_changed_photos_are_decoded(tmp_path, monkeypatch):
     root = write_photos(tmp_path / "p", count=3)
     decoded = []
     read = pixels.read_sizes
-    monkeypatch.setattr(pixels, "read_sizes", lambda p, s: decoded.append(p.name) or read(p, s))
+    monkeypatch.setattr(pixels, "read_sizes", lambda p, s: decoded.append(p) or read(p, s))
     build_catalog(list_folder(root), [32], "copies")
     assert len(decoded) == 9
     decoded.clear()
     (root / "rust/1-0.jpg").rename(root / "rust/renamed.jpg")
     leaf(99).save(root / "rust/1-1.jpg")
     build_catalog(list_folder(root), [32], "copies")
-    assert decoded == ["1-1.jpg"]
+    assert decoded == [(root / "rust/1-1.jpg").read_bytes()]
