@@ -4,6 +4,7 @@ import os
 import warnings
 from collections.abc import Mapping
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 
@@ -40,11 +41,9 @@ class Augment:
 
 
 def _compose(pipeline: Pipeline) -> Any:
-    os.environ["NO_ALBUMENTATIONS_UPDATE"] = "1"  # or the import calls home
-    import albumentations
-    import cv2
+    with patch.dict(os.environ, NO_ALBUMENTATIONS_UPDATE="1"):  # or the import calls home
+        import albumentations
 
-    cv2.setNumThreads(0)  # its pool would compete with torch's, and does not survive a fork
     try:
         with warnings.catch_warnings():
             warnings.filterwarnings("error", "Argument.* not valid")

@@ -89,7 +89,8 @@ class PhotoDataModule(LightningDataModule):
     @cached_property
     def listing(self) -> Listing:
         listing = self.list_photos()
-        listing.photos = settle_names(listing.photos, self.letter_case)
+        rename = Path(self.rename).expanduser() if self.rename else None
+        listing.photos = settle_names(listing.photos, self.letter_case, rename)
         if self.limit:
             listing.photos = self._limited(listing.photos)
         return listing

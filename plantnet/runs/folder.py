@@ -20,6 +20,7 @@ from plantnet.runs.identity import (
     Settings,
     as_recorded,
     augment_order,
+    deciding,
     describe_difference,
 )
 from plantnet.runs.metrics import EvaluationMetrics, RunMetrics
@@ -82,6 +83,7 @@ class RunFolder:
 
     def read_identity(self) -> IdentityRecord:
         record = read_record(self.identity, IdentityRecord)
+        record.identity = deciding(record.identity)
         if AUGMENT_ORDER not in record.identity and self.config.exists():  # format 1
             record.identity[AUGMENT_ORDER] = augment_order(self.read_config())
         return record

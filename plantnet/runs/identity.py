@@ -14,7 +14,7 @@ Settings = Mapping[str, Any]  # a resolved config, which is only ever recorded o
 NOT_IDENTITY = (
     *("out", "logger", "hydra", "drop_classes"),
     *("data.root", "data.url", "data.labels", "data.columns", "data.rename", "data.class_folders"),
-    *("data.workers", "data.store_features"),
+    *("data.letter_case", "data.workers", "data.store_features"),
     *("trainer.accelerator", "trainer.devices", "trainer.precision"),
 )
 REPEATS = ("fold", "seed")
@@ -27,14 +27,15 @@ def under(key: str, prefixes: tuple[str, ...]) -> bool:
 
 def make_identity(settings: Settings, contents: Mapping[str, str]) -> Identity:
     """`contents` holds digests of what the settings' paths point to."""
-    identity = {
-        key: value
-        for key, value in flatten(settings)
-        if value is not None and not under(key, NOT_IDENTITY)
-    }
+    identity = deciding(dict(flatten(settings)))
     identity |= contents
     identity[AUGMENT_ORDER] = augment_order(settings)
     return dict(sorted(identity.items()))
+
+
+def deciding(flat: Identity) -> Identity:
+    """Without keys that are unset or decide nothing, also those that an earlier version kept."""
+    return {k: v for k, v in flat.items() if v is not None and not under(k, NOT_IDENTITY)}
 
 
 def augment_order(settings: Settings) -> str:

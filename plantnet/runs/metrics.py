@@ -88,7 +88,7 @@ class RunMetrics(Metrics):
     parameters: int
     test_digest: str
     versions: dict[str, str]
-    hardware: dict[str, str] = field(default_factory=dict)
+    hardware: dict[str, str | int] = field(default_factory=dict)
     timings: Timings = field(default_factory=Timings)
 
 

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from plantnet.data import datasets  # noqa: F401  # the classes that runs name
 from plantnet.data.datamodule import PhotoDataModule
+from plantnet.data.datasets import Folder
 from plantnet.errors import InputError, some
 from plantnet.photos.pixels import pixel_store, store_pixels
 from plantnet.runs.classes import class_named
@@ -16,15 +16,20 @@ from plantnet.runs.tables import read_splits
 
 
 def data_of(run: RunFolder, root: str | Path | Sequence[str] | None = None) -> PhotoDataModule:
-    """The run's data set, where it was or at `root`."""
+    """The run's data set, where it was or at `root`, for finding its photos by content."""
     section = dict(run.read_config()["data"])
     if root:
         section["root"] = str(root) if isinstance(root, str | Path) else list(root)
     try:
         kind = class_named(section.pop("class"), PhotoDataModule, run.config)
-        return kind(**section)
+        data = kind(**section)
     except (KeyError, TypeError):
         raise damaged(run.config) from None
+    # The labels are those in splits.csv, so doubts about folders and names do not matter.
+    data.letter_case, data.rename = "keep", None
+    if isinstance(data, Folder):
+        data.class_folders = section.get("class_folders") or "outer"
+    return data
 
 
 def stored_split(run: RunFolder, split: str, data: PhotoDataModule, size: int) -> pd.DataFrame:

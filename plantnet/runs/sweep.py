@@ -16,6 +16,7 @@ from plantnet.runs.identity import (
     REPEATS,
     Identity,
     as_recorded,
+    deciding,
     differing_keys,
     method_name,
     method_of,
@@ -136,6 +137,8 @@ class SweepFolder:
         if not self.manifest.exists():
             return _Manifest(uuid.uuid4().hex[:12], {})
         manifest = read_record(self.manifest, _Manifest)
+        for entry in manifest.jobs.values():
+            entry.identity = deciding(entry.identity)
         self._add_augment_orders(manifest.jobs)
         return manifest
 

@@ -13,7 +13,9 @@ from plantnet.models.calibrated import CalibratedModel
 from plantnet.models.devices import full_precision
 from plantnet.models.fusion import folded
 from plantnet.photos.catalog import announce, with_files
+from plantnet.photos.names import match_classes
 from plantnet.photos.pixels import pixel_store
+from plantnet.photos.sources import Listing
 from plantnet.runs.folder import RunFolder
 from plantnet.runs.metrics import Scores
 from plantnet.runs.photos import stored_split
@@ -58,8 +60,7 @@ def on_own_test(
             "to score another set, add data=folder."
         )
     photos = photos.assign(site=photos["group"] if original.per_group else "")
-    at_hand = all(location.exists() for location in data.locations())
-    return _score([model], with_files(photos, data.listing if at_hand else None), {}, device)
+    return _score([model], with_files(photos, _listing_at_hand(data)), {}, device)
 
 
 def on_other_photos(
@@ -68,9 +69,7 @@ def on_other_photos(
     """Several runs are averaged, and scored on the photos that none of them learned from."""
     models = [load_model(run) for run in runs]
     listing = data.listing
-    listing.photos["label"] = _match_classes(
-        listing.photos["label"], models[0].classes, listing.name
-    )
+    listing.photos["label"] = _known_labels(listing, models[0].classes)
     data.size = models[0].network.size
     photos, left_out = data.catalog().usable()
 
@@ -103,15 +102,22 @@ def _score(
     return Evaluation([model.cpu() for model in models], predictions, scores, left_out)
 
 
-def _match_classes(labels: pd.Series, classes: list[str], source: str) -> pd.Series:
-    """By name, and ignoring letter case where that leaves one candidate."""
-    names = {}
-    for label in labels.unique():
-        alike = [name for name in classes if name.casefold() == label.casefold()]
-        names[label] = label if label in classes or len(alike) != 1 else alike[0]
-    if unknown := sorted(set(names.values()) - set(classes)):
+def _listing_at_hand(data: PhotoDataModule) -> Listing | None:
+    """The stored pixels are enough to score; the originals only show the mistakes better."""
+    if not all(location.exists() for location in data.locations()):
+        return None
+    try:
+        return data.listing
+    except InputError:
+        return None
+
+
+def _known_labels(listing: Listing, classes: list[str]) -> pd.Series:
+    labels = match_classes(listing.photos["label"], classes)
+    if unknown := sorted(set(labels) - set(classes)):
         raise InputError(
-            f"{source} has classes that the model does not know: {some(map(repr, unknown))}; "
-            f"rename or remove them. It knows {some(map(repr, classes), 10)}."
+            f"{listing.name} has classes that the model does not know: {some(map(repr, unknown))}; "
+            "remove them, or map them with data.rename=FILE, a table of old and new names. "
+            f"It knows {some(map(repr, classes), 10)}."
         )
-    return labels.map(names)
+    return labels

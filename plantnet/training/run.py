@@ -3,6 +3,8 @@
 import time
 from pathlib import Path
 
+import torch
+
 from plantnet.console import say
 from plantnet.data.features import FeatureStore
 from plantnet.data.partition import Partition
@@ -56,22 +58,21 @@ def train(job: Job, out: Path, in_sweep: bool = False) -> RunMetrics:
 
 
 def _prepare(job: Job, run: RunFolder, in_sweep: bool) -> tuple[Classifier, SeenPhotos]:
+    device = job.hardware.device  # first, as a missing GPU is refused before any work
     partition = starting_split(job, run, in_sweep)
     announce(partition.left_out)
     network, seen = starting_network(job, partition, resumed=run.splits.exists())
-    job.data.feed(partition, _feature_store(job, network))
+    job.data.feed(partition, _feature_store(job, network, device))
     return network, seen
 
 
-def _feature_store(job: Job, network: Classifier) -> FeatureStore | None:
+def _feature_store(job: Job, network: Classifier, device: torch.device) -> FeatureStore | None:
     """Where views are fixed and a trunk is frozen, its outputs never change."""
     augment = job.data.augment
     if augment is None or not (augment.fixed and job.data.store_features):
         return None
     trunk, _ = split_frozen(folded(network))
-    return (
-        None if trunk is None else FeatureStore(trunk, job.data.size, augment, job.hardware.device)
-    )
+    return None if trunk is None else FeatureStore(trunk, job.data.size, augment, device)
 
 
 def _begin(job: Job, run: RunFolder) -> None:

@@ -1,7 +1,9 @@
 import shutil
 
+import pytest
 from PIL import Image
 
+from plantnet import Predictor
 from plantnet.csvfile import read_csv
 from tests.helpers import AWKWARD, leaf, metrics, snapshot, write_photos
 
@@ -49,3 +51,50 @@ def test_another_set_is_matched_by_name_without_copies_of_training_photos(
 def test_a_missing_run_is_named(refused, tmp_path):
     assert "run is needed" in refused("evaluate")
     assert "not a run folder" in refused("evaluate", f"run={tmp_path}")
+
+
+def test_every_file_is_scored_or_left_out_with_its_reason(plantnet, trained, tmp_path):
+    other = write_photos(tmp_path / "other", AWKWARD, 3, first=100)
+    shutil.copy(other / "-ve/0-100.jpg", other / "-ve/again.jpg")
+    (other / "-ve/empty.jpg").touch()
+    out = tmp_path / "out"
+    said = plantnet("evaluate", f"run={trained}", "data=folder", f"data.root={other}", f"out={out}")
+    scored, left = (read_csv(out / name) for name in ("predictions.csv", "left_out.csv"))
+    assert (len(scored), len(left)) == (9, 2) and "Left out 1 (identical" in said.err
+    answered = metrics(out)["test"]["answered"]["share"]
+    assert answered == (scored["uncertain"] == "False").mean() == (scored["reason"] == "").mean()
+
+
+def test_a_table_maps_another_sets_names(plantnet, trained, tmp_path):
+    other = write_photos(tmp_path / "other", ["sano", "roya"], 3, first=100)
+    (tmp_path / "names.csv").write_text("sano,'-ve\nroya,'=1+1\n")
+    data = ["data=folder", f"data.root={other}", f"data.rename={tmp_path / 'names.csv'}"]
+    plantnet("evaluate", f"run={trained}", *data, f"out={tmp_path / 'out'}")
+    assert set(read_csv(tmp_path / "out/predictions.csv")["label"]) == set(AWKWARD[:2])
+
+
+def test_an_evaluation_that_the_user_added_to_is_not_replaced(plantnet, refused, trained, tmp_path):
+    job = ["evaluate", f"run={trained}", f"out={tmp_path}"]
+    plantnet(*job)
+    plantnet(*job)
+    with (tmp_path / "predictions.csv").open("a") as table:
+        table.write("my note\n")
+    before = snapshot(tmp_path)
+    assert "predictions.csv" in refused(*job) and snapshot(tmp_path) == before
+
+
+def test_a_sweeps_ensemble_is_scored_only_on_photos_that_no_member_saw(
+    plantnet, refused, tiny, photos, tmp_path
+):
+    sweep, out = tmp_path / "sweep", tmp_path / "out"
+    plantnet("train", "-m", *tiny, "fold=0,1", f"out={sweep}")
+    assert "each other's test photos" in refused("evaluate", f"run={sweep}")
+    mixed = write_photos(shutil.copytree(photos, tmp_path / "mixed"), count=2, first=100)
+    data = ["data=folder", f"data.root={mixed}", "data.grouping=copies"]
+    plantnet("evaluate", f"run={sweep}", *data, f"out={out}")
+    scored = read_csv(out / "predictions.csv")
+    assert (metrics(out)["training_copies_left_out"], len(scored)) == (36, 6)
+    expected = [
+        result.confidence for result in Predictor(sweep).predict_all(mixed / scored["path"])
+    ]
+    assert list(scored["confidence"].astype(float)) == pytest.approx(expected, abs=1e-4)

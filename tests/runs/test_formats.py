@@ -4,6 +4,7 @@ import json
 import shutil
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 from plantnet.csvfile import read_csv
@@ -11,6 +12,7 @@ from plantnet.inference.predictor import Predictor
 from plantnet.photos.demo import draw_leaf
 from plantnet.runs.folder import RunFolder
 from plantnet.runs.seen import SeenPhotos
+from tests.helpers import metrics, snapshot
 
 
 @pytest.fixture(params=["format1"])
@@ -37,3 +39,45 @@ def test_its_run_opens_whole_and_predicts_as_it_did(plantnet, sweep, tmp_path):
     plantnet("evaluate", f"run={run.path}", f"out={tmp_path / 'again'}")
     again = json.loads((tmp_path / "again/metrics.json").read_text())
     assert again["test"]["confusion"] == run.read_metrics().test.confusion
+
+
+TIMM_SWEEP = [
+    *("train", "-m", "data=folder", "data.root=photos", "data.folds=4", "data.min_epoch=0"),
+    *("data.batch_size=8", "trainer.max_epochs=2", "model=timm", "model.name=test_efficientnet"),
+    *("model.size=32", "model.pretrained=weights.safetensors", "trainer.accelerator=cpu"),
+    *("trainer.precision=32", "out=sweep"),
+]
+
+
+@pytest.fixture
+def timm_jobs(tmp_path, monkeypatch):
+    """Fold 0 is finished, and fold 1 was stopped. unbroken/ has what that version went on to."""
+    monkeypatch.chdir(shutil.copytree(Path(__file__).with_name("format1-timm"), tmp_path / "old"))
+    return sorted(Path("sweep").glob("*-fold*"))
+
+
+def test_a_timm_run_predicts_evaluates_reports_and_exports(plantnet, timm_jobs):
+    run = timm_jobs[0]
+    own = read_csv(run / "predictions.csv")
+    results = list(Predictor(run).predict_all(Path("photos") / own["path"]))
+    assert [result.label for result in results] == list(own["predicted"])
+    confidences = list(own["confidence"].astype(float))
+    assert [result.confidence for result in results] == pytest.approx(confidences, abs=1e-3)
+    plantnet("evaluate", f"run={run}", "out=again")
+    assert metrics(Path("again"))["test"]["confusion"] == metrics(run)["test"]["confusion"]
+    assert f"{metrics(run)['test']['accuracy']:.3f}" in plantnet("report", run).out
+    assert "model.onnx" in plantnet("export", run, "--int8").out
+
+
+def test_a_stopped_timm_sweep_resumes_and_grows_on_its_own_folds(plantnet, timm_jobs):
+    before = snapshot(timm_jobs[0])
+    said = plantnet(*TIMM_SWEEP, "fold=0,1,2").err
+    assert "2 of 3 jobs" in said and "Resuming" in said
+    assert snapshot(timm_jobs[0]) == before
+    resumed, added = sorted(Path("sweep").glob("*-fold[12]-*"))
+    assert added.name == resumed.name.replace("fold1", "fold2")
+    pd.testing.assert_frame_equal(
+        pd.read_csv(resumed / "history.csv"), pd.read_csv("unbroken/fold1-history.csv"), atol=1e-3
+    )
+    assert (added / "splits.csv").read_text() == Path("unbroken/fold2-splits.csv").read_text()
+    assert list(read_csv(Path("sweep/table.csv"))["folds"]) == ["3"]
