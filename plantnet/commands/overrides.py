@@ -1,12 +1,10 @@
 """Hydra's command line: paths that its grammar would reject, and its errors as one line."""
 
-import difflib
 import functools
 import os
 import re
-import shlex
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, cast
 
@@ -16,6 +14,9 @@ from hydra.errors import HydraException, MissingConfigException, OverrideParseEx
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 
+from plantnet.commands.keys import known_keys, meant_key, our_name
+from plantnet.commands.resolvers import register_resolvers
+from plantnet.console import pasteable
 from plantnet.errors import InputError
 
 _PACKAGE = Path(__file__).parents[1]
@@ -24,9 +25,13 @@ CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / 
 TEXT_KEYS = re.compile(
     r"\+*(out|run|method|init_from|model\.pretrained|data\.(root|labels|rename|splits_from|url|columns\.\w+))"
 )
+LIST_KEYS = re.compile(r"\+*data\.(root|labels)")
+
+register_resolvers()
 
 
 def run_hydra(task: Callable[[DictConfig], Any], config_name: str, arguments: list[str]) -> None:
+    _refuse_others_names(arguments, config_name)
     sweeping = is_multirun(arguments)
     # argparse takes no overrides after a flag that follows other overrides.
     arguments = [a for a in arguments if a not in ("-m", "--multirun")]
@@ -75,7 +80,7 @@ def command_line(command: str, *arguments: object) -> str:
     start = ["plantnet", command]
     if script.name in ("train.py", "evaluate.py") and command in ("train", "evaluate"):
         start = ["python", str(script.with_name(f"{command}.py"))]
-    return shlex.join([*start, *map(str, arguments)])
+    return pasteable(*start, *arguments)
 
 
 def explain(error: Exception, config_name: str) -> str:
@@ -88,38 +93,63 @@ def explain(error: Exception, config_name: str) -> str:
     if isinstance(error, OverrideParseException):
         return f"Cannot read {error.override!r}; write KEY=VALUE, with odd text in quotes."
     if unknown := re.match(r"Could not override '([^']+)'", first):
-        near = difflib.get_close_matches(unknown[1], _known_keys(config_name), 1, 0.5)
-        hint = f"did you mean {near[0]}? " if near and near[0] != unknown[1] else ""
+        meant = meant_key(unknown[1], known_keys(CONF, config_name))
+        hint = f"did you mean {meant}? " if meant else ""
         return f"{unknown[1]} is not a key of this config; {hint}'--cfg job' lists the keys."
     if first.startswith("Ambiguous value"):
         return f"{first}; add -m to sweep over a list of values."
     return f"{first}; '--help' lists the choices."
 
 
+def _refuse_others_names(arguments: Sequence[str], config_name: str) -> None:
+    """Hydra would take `+lr=0.1` and use it for nothing, and answer `--epochs 3` with its usage."""
+    for argument in arguments:
+        name = re.match(r"(\++|--)([\w-]+)(=|$)", argument)
+        if not name or argument == "--run" or f"${{{name[2]}}}" in " ".join(arguments):
+            continue
+        key = our_name(name[2], known_keys(CONF, config_name))
+        if key and (name[1] == "--" or key != name[2]):
+            raise InputError(f"{name[1]}{name[2]} is not a key of this config; use {key}=VALUE.")
+
+
 def _quote_text(argument: str, sweeping: bool) -> str:
     key, _, value = argument.partition("=")
-    own_quotes = len(value) > 1 and value[0] == value[-1] and value[0] in "'\""
-    if not TEXT_KEYS.fullmatch(key) or own_quotes or value.lower() in ("", "null", "true", "false"):
+    if not TEXT_KEYS.fullmatch(key) or not value:
         return argument
-    several = sweeping and key != "out" and not os.path.exists(os.path.expanduser(value))
-    parts = value.split(",") if several else [value]
-    return f"{key}=" + ",".join(
-        p if p in ("true", "false", "null") else quoted_text(p) for p in parts
-    )
+    choices = _comma_separated(value) if sweeping and key != "out" else [value]
+    quote = _quote_list if LIST_KEYS.fullmatch(key) else _quote_path
+    return f"{key}=" + ",".join(map(quote, choices))
 
 
-def _known_keys(config_name: str) -> list[str]:
-    keys = [folder.name for folder in CONF.iterdir() if folder.is_dir()]
-    for file in [CONF / f"{config_name}.yaml", *CONF.glob("*/*.yaml")]:
-        top_level = file.parent == CONF or file.read_text("utf-8").startswith("# @package _global_")
-        keys += _keys(
-            OmegaConf.to_container(OmegaConf.load(file)),
-            "" if top_level else f"{file.parent.name}.",
-        )
-    return keys
+def _quote_list(text: str) -> str:
+    if not (text.startswith("[") and text.endswith("]")) or _exists(text):
+        return _quote_path(text)
+    paths = [path.strip() for path in _comma_separated(text[1:-1])]
+    return "[" + ",".join(_quote_path(path) for path in paths if path) + "]"
 
 
-def _keys(node: Any, prefix: str) -> Iterator[str]:
-    for key, value in node.items() if isinstance(node, dict) else ():
-        yield prefix + key
-        yield from _keys(value, f"{prefix}{key}.")
+def _quote_path(text: str) -> str:
+    is_word = text.lower() in ("null", "true", "false")
+    return text if is_word or _in_quotes(text) else quoted_text(text)
+
+
+def _comma_separated(text: str) -> list[str]:
+    """A comma separates unless it is in brackets, in quotes or in the name of an existing path."""
+    pieces = text.split(",")
+    starts = [",".join(pieces[: count + 1]) for count in range(len(pieces))]
+    existing = [start for start in starts if _exists(start.strip())]
+    first = existing[-1] if existing else next(filter(_closed, starts), text)
+    return [text] if first == text else [first, *_comma_separated(text[len(first) + 1 :])]
+
+
+def _closed(text: str) -> bool:
+    text = text.strip()
+    return _in_quotes(text) if text.startswith(("'", '"')) else text.count("[") == text.count("]")
+
+
+def _in_quotes(text: str) -> bool:
+    return len(text) > 1 and text[0] == text[-1] and text[0] in "'\""
+
+
+def _exists(path: str) -> bool:
+    return os.path.exists(os.path.expanduser(path))
