@@ -23,11 +23,22 @@ def prepare_process() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # not every terminal can show every name
         sys.stdout.reconfigure(errors="backslashreplace")
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")  # on small images, more are slower
     if not os.environ.get("PLANTNET_DEBUG"):
         # Our own messages use the console, so all that is logged or warned of is the libraries'.
         logging.disable(logging.WARNING)
         warnings.simplefilter("ignore")
         os.environ["PYTHONWARNINGS"] = "ignore"
+
+
+def prepare_job_process() -> None:
+    """For a job of a sweep. A launcher's worker has not been through `main`."""
+    import multiprocessing
+
+    prepare_process()
+    # joblib makes its own start method the default, with which no loader or device process starts.
+    if multiprocessing.get_start_method(allow_none=True) == "loky":
+        multiprocessing.set_start_method(None, force=True)
 
 
 def _keep_freed_memory() -> None:

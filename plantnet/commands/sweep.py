@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.core.utils import JobStatus
+from hydra.core.utils import JobReturn, JobStatus
 from omegaconf import DictConfig
 
 from plantnet.commands.jobs import factory, make_job
@@ -81,18 +81,32 @@ def _plan(
 def _launch(sweeper: Any, jobs: dict[str, list[str]], sweep: SweepFolder) -> dict[str, str]:
     """Returns why each failed job failed."""
     launches = [[*jobs[name], f"out={quoted_text(str(sweep.path / name))}"] for name in jobs]
-    launcher = sweeper.launcher
-    if "submitit_folder" in getattr(launcher, "params", {}):
-        launcher.params["submitit_folder"] = str(sweep.path / ".submitit" / "%j")
     gc.freeze()  # the collection after each job then skips the libraries' million objects
     try:
-        returns = launcher.launch(launches, initial_job_idx=0)
-    except RuntimeError as error:  # a worker was killed, by the system or by Slurm
-        reason = " ".join(str(error).split())[:200]
-        return {name: reason for name in jobs if not RunFolder(sweep.path / name).finished}
+        outcomes = _outcomes(sweeper.launcher, launches, sweep)
     finally:
         gc.unfreeze()
-    outcomes = [
-        r.return_value if r.status == JobStatus.COMPLETED else "could not start" for r in returns
-    ]
-    return {name: reason for name, reason in zip(jobs, outcomes, strict=True) if reason}
+    return {
+        name: _reason(outcome)
+        for name, outcome in zip(jobs, outcomes, strict=True)
+        if not RunFolder(sweep.path / name).finished
+    }
+
+
+def _outcomes(
+    launcher: Any, launches: list[list[str]], sweep: SweepFolder
+) -> Sequence[JobReturn | str]:
+    if "submitit_folder" in getattr(launcher, "params", {}):
+        from plantnet.commands import cluster  # needs the slurm extra
+
+        return cluster.launch(launcher, launches, sweep.path / ".submitit")
+    try:
+        return launcher.launch(launches, initial_job_idx=0)
+    except RuntimeError as error:  # a worker was killed, and joblib then stops the others
+        return [" ".join(str(error).split())[:200]] * len(launches)
+
+
+def _reason(outcome: JobReturn | str) -> str:
+    if isinstance(outcome, str):
+        return outcome
+    return str(outcome.return_value) if outcome.status == JobStatus.COMPLETED else "could not start"

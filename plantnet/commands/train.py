@@ -1,6 +1,7 @@
 """`plantnet train`, which is also `python train.py`."""
 
 import gc
+import os
 import traceback
 from pathlib import Path
 
@@ -9,7 +10,7 @@ from hydra.types import RunMode
 from omegaconf import DictConfig
 
 from plantnet.commands.overrides import command_line, is_multirun, resolved, run_hydra
-from plantnet.commands.process import prepare_process
+from plantnet.commands.process import prepare_job_process
 from plantnet.commands.report import show_run
 from plantnet.console import results, say
 from plantnet.errors import InputError
@@ -46,7 +47,7 @@ def task(config: DictConfig) -> str | None:
 
 def _sweep_job(config: DictConfig) -> str | None:
     """Returns why the job failed, if it did, so that the other jobs go on."""
-    prepare_process()  # a launcher's worker has not been through main()
+    prepare_job_process()
     from plantnet.commands.jobs import make_job
     from plantnet.training.run import train
 
@@ -54,6 +55,8 @@ def _sweep_job(config: DictConfig) -> str | None:
     try:
         metrics = train(make_job(resolved(config)), out, in_sweep=True)
     except (Exception, SystemExit) as error:
+        if isinstance(error, SystemExit) and "SUBMITIT_EXECUTOR" in os.environ:
+            raise  # how submitit leaves a job that it has requeued
         if not isinstance(error, InputError | OSError):
             traceback.print_exc()
         reason = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"

@@ -1,8 +1,11 @@
 """A partition's DataLoaders, over stored pixels or a frozen trunk's stored features."""
 
+import signal
+import sys
 from dataclasses import dataclass, field
 from itertools import count
 
+import cv2
 import numpy as np
 import pandas as pd
 import torch
@@ -26,6 +29,13 @@ AUGMENTED_CHUNK_BYTES = 2**25
 def loader_processes(on_cuda: bool) -> int:
     """On a CPU, the cores are better spent on the model."""
     return min(8, cores() - 1) if on_cuda else 0
+
+
+def _start_loader_process(_: int) -> None:
+    cv2.setNumThreads(0)  # its threads do not survive a fork
+    # With submitit's handler for Slurm's warning, each would requeue the job once more.
+    if sys.platform != "win32":
+        signal.signal(signal.SIGUSR2, signal.SIG_IGN)
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -109,6 +119,7 @@ class Loaders:
             sampler=requests,
             num_workers=workers,
             persistent_workers=workers > 0,
+            worker_init_fn=_start_loader_process,
             pin_memory=on_cuda,
             generator=torch.Generator(),  # or each new loader would shift dropout's random stream
         )

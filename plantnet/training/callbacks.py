@@ -1,6 +1,8 @@
 """What happens around the training loop: checkpoints, history and the progress bar."""
 
 import logging
+import signal
+import threading
 from collections.abc import Callable
 from typing import Any
 
@@ -30,6 +32,20 @@ class SaveEpoch(Checkpoint):
             trainer.save_checkpoint(scratch)
         write_csv(self.run.history, pd.DataFrame(module.history))
         self.log_epoch(module.history[-1])
+
+
+class LeaveSigterm(Callback):
+    """Takes SIGTERM back from Lightning, which would end a job that submitit means to go on.
+
+    No last checkpoint is needed, as each epoch has left one.
+    """
+
+    def setup(self, *_: Any, **__: Any) -> None:
+        self.handler = signal.getsignal(signal.SIGTERM)
+
+    def on_train_start(self, *_: Any) -> None:
+        if self.handler is not None and threading.current_thread() is threading.main_thread():
+            signal.signal(signal.SIGTERM, self.handler)
 
 
 class ShowProgress(Callback):

@@ -1,5 +1,6 @@
 """Runs Lightning's Trainer over a run folder's checkpoint."""
 
+import signal
 from collections.abc import Callable
 
 import pandas as pd
@@ -12,7 +13,7 @@ from plantnet.data.datamodule import PhotoDataModule
 from plantnet.errors import InputError
 from plantnet.models.devices import unusable_cards_hidden
 from plantnet.runs.folder import RunFolder
-from plantnet.training.callbacks import SaveEpoch, ShowProgress
+from plantnet.training.callbacks import LeaveSigterm, SaveEpoch, ShowProgress
 from plantnet.training.hardware import Hardware
 from plantnet.training.module import ClassifierModule
 
@@ -35,7 +36,11 @@ def fit(
             trainer = Trainer(
                 **hardware.trainer_arguments(),
                 max_epochs=epochs,
-                callbacks=[SaveEpoch(run, log_epoch), ShowProgress(lines=not in_sweep)],
+                callbacks=[
+                    LeaveSigterm(),
+                    SaveEpoch(run, log_epoch),
+                    ShowProgress(lines=not in_sweep),
+                ],
                 default_root_dir=run.path,
                 logger=False,
                 enable_progress_bar=False,
@@ -65,3 +70,6 @@ def _run_trainer(
         if found:
             raise InputError(message.strip()) from None
         raise
+    finally:
+        if trainer.strategy.launcher:  # or the devices' processes would train on after a stop
+            trainer.strategy.launcher.kill(signal.SIGTERM)

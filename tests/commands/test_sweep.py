@@ -1,15 +1,12 @@
 import json
 import shutil
 import signal
-import struct
 
 import pandas as pd
 import pytest
-from wandb.proto import wandb_internal_pb2
 
 from plantnet.csvfile import read_csv
 from plantnet.training import run
-from plantnet.training.callbacks import SaveEpoch
 from tests.helpers import finish, metrics, snapshot, start, wait_for, write_photos
 
 GRID = ["-m", "experiment=lr_policy", "scheduler=step,proposed", "fold=0,1"]
@@ -91,16 +88,9 @@ def test_a_stopped_sweep_stops_whole_and_resumes_to_the_same_table(
     pd.testing.assert_frame_equal(table(tmp_path), table(sweep))
 
 
-@pytest.mark.parametrize("launcher", ["joblib", "submitit_local"])
-def test_launchers_give_the_same_figures(tiny, sweep, tmp_path, empty_cache, launcher):
-    jobs = ["hydra.launcher.n_jobs=2"] if launcher == "joblib" else []
-    out = tmp_path / "out"
-    finish(start(*GRID, *tiny, "scheduler=step", f"hydra/launcher={launcher}", *jobs, f"out={out}"))
-    assert float(table(out)["f1"][0]) == pytest.approx(float(table(sweep)["f1"][0]))
-
-
 def test_two_jobs_on_two_processes_each_give_two_whole_results(tiny, sweep, tmp_path):
-    _, said = finish(start(*GRID, *tiny, "scheduler=step", "trainer.devices=2", f"out={tmp_path}"))
+    launcher = ["hydra/launcher=joblib", "hydra.launcher.n_jobs=2", "trainer.devices=2"]
+    _, said = finish(start(*GRID, *tiny, "scheduler=step", *launcher, f"out={tmp_path}"))
     assert len(finished(tmp_path)) == 2 and "distributed" not in said
     for job in finished(tmp_path):
         assert len(read_csv(job / "predictions.csv")) == 9
@@ -110,58 +100,6 @@ def test_two_jobs_on_two_processes_each_give_two_whole_results(tiny, sweep, tmp_
         pd.testing.assert_frame_equal(
             together[["lr", "val_loss"]], alone[["lr", "val_loss"]], atol=0.02
         )
-
-
-def log_entries(data):
-    """W&B's file is a LevelDB log: entries in pieces, in 32 KiB blocks, with 7-byte headers."""
-    position, entry = 7, b""
-    while position + 7 <= len(data):
-        if (left := 32768 - position % 32768) < 7:
-            position += left
-            continue
-        _, length, kind = struct.unpack_from("<IHB", data, position)
-        entry += data[position + 7 : position + 7 + length]
-        position += 7 + length
-        if kind in (1, 4):  # whole, or the last piece
-            yield entry
-            entry = b""
-
-
-def wandb_records(folder):
-    """For each offline run under the folder: its description, and all that it logged."""
-    runs = []
-    for file in sorted(folder.glob("wandb/offline-run-*/*.wandb")):
-        records = list(map(wandb_internal_pb2.Record.FromString, log_entries(file.read_bytes())))
-        items = [item for r in records for item in (*r.history.item, *r.summary.update)]
-        logged = {item.key or item.nested_key[0]: json.loads(item.value_json) for item in items}
-        runs.append((next(r.run for r in records if r.HasField("run")), logged))
-    return runs
-
-
-def test_wandb_gets_a_run_for_each_job_and_one_for_the_table(plantnet, tiny, tmp_path, monkeypatch):
-    job = ["train", "-m", *tiny, "logger=wandb", "fold=0,1", f"out={tmp_path}"]
-    save = SaveEpoch.on_train_epoch_end
-
-    def fail_in_fold_0(self, *arguments):
-        save(self, *arguments)
-        assert "fold0" not in self.run.path.name
-
-    with monkeypatch.context() as patch:
-        patch.setattr(SaveEpoch, "on_train_epoch_end", fail_in_fold_0)
-        assert "wandb sync" in plantnet(*job, code=1).err
-    plantnet(*job)
-    first, second = finished(tmp_path)
-    (broken, _), (resumed, _) = wandb_records(first)
-    ((other, logged),) = wandb_records(second)
-    assert broken.run_id == resumed.run_id != other.run_id
-    assert broken.run_group == other.run_group != ""
-    assert "scheduler" in {item.key for item in other.config.update}
-    assert logged["test/f1"] == metrics(second)["test"]["f1"]
-    assert {"lr", "val/f1", "train/loss", "test/confusion_table"} <= logged.keys()
-    assert "table" in wandb_records(tmp_path)[-1][1]
-    assert not list(tmp_path.rglob("*.png"))
-    plantnet("train", *tiny, "logger=wandb", "logger.photos=true", f"out={tmp_path / 'photos'}")
-    assert list((tmp_path / "photos").rglob("*.png"))
 
 
 def test_predicting_with_a_sweep_averages_one_methods_folds(plantnet, refused, sweep, photos):

@@ -12,6 +12,7 @@ import pytest
 import wandb
 
 from plantnet.training import tracking
+from plantnet.training.callbacks import SaveEpoch
 from plantnet.training.tracking import WandbTracker
 from tests.helpers import metrics
 from tests.wandb_server import WandbServer
@@ -83,10 +84,24 @@ def test_the_server_gets_config_curves_and_scores_but_photos_only_if_asked(
     assert sent_a_photo()
 
 
-def test_a_resumed_job_continues_its_run(server, tmp_path):
-    log(tmp_path, (1, 2))
-    log(tmp_path, (3,))
-    assert epochs(server) == [1, 2, 3]
+def test_a_sweep_logs_a_run_for_each_job_and_one_for_the_table(
+    plantnet, tiny, server, tmp_path, monkeypatch
+):
+    command = ["train", "-m", *tiny, "logger=wandb", "fold=0,1", f"out={tmp_path / 'sweep'}"]
+    save = SaveEpoch.on_train_epoch_end
+
+    def fail_in_fold_0(self, *arguments):
+        save(self, *arguments)
+        assert "fold0" not in self.run.path.name
+
+    with monkeypatch.context() as patch:
+        patch.setattr(SaveEpoch, "on_train_epoch_end", fail_in_fold_0)
+        plantnet(*command, code=1)
+    plantnet(*command)
+    broken, whole, report = server.runs
+    assert epochs(server, broken) == epochs(server, whole) == [0, 1]
+    assert server.runs[broken]["groupName"] == server.runs[whole]["groupName"] != ""
+    assert "table" in server.streamed(report, HISTORY)[-1]
 
 
 @pytest.mark.parametrize("mode", ["offline", "disabled"])
