@@ -13,7 +13,7 @@ GRID = ["-m", "experiment=lr_policy", "scheduler=step,proposed", "fold=0,1"]
 
 
 def table(sweep):
-    return read_csv(sweep / "table.csv").drop(columns="train_s")
+    return read_csv(sweep / "table.csv").filter(regex="^(?!train_s)")
 
 
 def finished(sweep):
