@@ -101,11 +101,15 @@ def _find_header(file: Path, chosen: Mapping[str, str]) -> tuple[Sheet, int]:
 def _lines_below(sheet: Sheet, number: int) -> Lines:
     """Short rows are padded. Blank ones, and the header where it repeats, are dropped."""
     heading = sheet.rows[number]
-    return {
+    lines = {
         line: row + [""] * (len(heading) - len(row))
         for line, row in enumerate(sheet.rows[number + 1 :], number + 2)
         if any(row) and row != heading
     }
+    # NA could be a class or a region, but in several columns it is R's missing value.
+    if len({i for row in lines.values() for i, cell in enumerate(row) if cell == "NA"}) > 1:
+        return {line: ["" if cell == "NA" else cell for cell in row] for line, row in lines.items()}
+    return lines
 
 
 def _one_hot_columns(heading: list[str], lines: Lines, chosen: Mapping[str, str]) -> list[int]:

@@ -155,7 +155,7 @@ def _read_or_mend(file: File, read: Callable[[File], T]) -> T:
         return read(file)
     except UnreadablePhoto:
         with _explained(), _open_stream(file) as stream:
-            content = mended(stream)
+            content = mended(stream, open_photo)
         if content is None:
             raise
     return read(content)

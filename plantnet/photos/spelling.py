@@ -8,7 +8,7 @@ INVISIBLE = str.maketrans("", "", "\0\u200b\ufeff")
 # AA, Aa and AaBb, in which letter case is the whole meaning.
 GENOTYPE = re.compile(r"(?:([a-z])\1)+", re.IGNORECASE)
 # A dash parts words only between them: it is a sign in -ve, C- and "dose -1".
-SEPARATOR = re.compile(r"[\s_()\[\]]+|(?<=\w)-+(?=\w)|\s-\s|[.,](?!\d)|(?<=[a-z])(?=[A-Z])")
+SEPARATOR = re.compile(r"\s-\s|[\s_()\[\]]|(?<=\w)-+(?=\w)|[.,](?!\d)|(?<=[a-z])(?=[A-Z])")
 NUMBER_OR_TEXT = re.compile(r"\d+(?:[.,]\d+)*|\D+")
 PLURALS = (
     (r"leaves$", "leaf"),

@@ -1,13 +1,25 @@
+import io
 import struct
+import subprocess
+import sys
 import zlib
+from unittest.mock import Mock
 
+import cv2
 import numpy as np
 import pillow_heif
 import pytest
-from PIL import Image
+from PIL import Image, PngImagePlugin
 
 from plantnet.parallel import in_parallel
-from plantnet.photos.decode import UnreadablePhoto, read_pixels, read_sizes
+from plantnet.photos import appearance
+from plantnet.photos.decode import (
+    UnreadablePhoto,
+    open_upright,
+    read_pixels,
+    read_sizes,
+    stored_size,
+)
 from tests.helpers import leaf
 
 UPRIGHT = leaf(0, 2).resize((96, 64))
@@ -107,3 +119,97 @@ def test_too_many_pixels_are_refused_from_the_header(tmp_path, side):
 
 def test_parallel_results_keep_their_order():
     assert list(in_parallel(str, range(200))) == list(map(str, range(200)))
+
+
+def test_a_files_content_reads_like_the_file(tmp_path):
+    UPRIGHT.resize((1200, 1000)).save(tmp_path / "a.jpg")
+    assert gap((tmp_path / "a.jpg").read_bytes(), tmp_path / "a.jpg") == 0
+
+
+def encoded(image, kind, **options):
+    content = io.BytesIO()
+    image.save(content, kind, **options)
+    return content.getvalue()
+
+
+def test_broken_or_bulky_metadata_costs_no_photo():
+    bad_exif = {"dpi": (72, 72), "exif": b"Exif\0\0not a tiff header"}
+    assert gap(encoded(UPRIGHT, "JPEG", **bad_exif), encoded(UPRIGHT, "JPEG")) == 0
+    notes = PngImagePlugin.PngInfo()
+    notes.add_itxt("XML:com.adobe.xmp", "<li>step</li>" * 100_000, zip=True)
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    bulky = encoded(UPRIGHT.transpose(STORED_AS[6]), "PNG", pnginfo=notes, exif=exif)
+    assert gap(bulky) == 0
+    assert stored_size(bulky) == (64, 96)
+
+
+@pytest.mark.parametrize("options", [{}, {"progressive": True}, {"restart_marker_rows": 1}])
+def test_a_jpeg_may_lack_its_end_marker_but_none_of_its_picture(options):
+    whole = encoded(UPRIGHT, "JPEG", quality=95, **options)
+    assert gap(whole[:-2], whole) == 0
+    for length in range(len(whole) // 3, len(whole) - 20):
+        with pytest.raises(UnreadablePhoto):
+            read_pixels(whole[:length], 8)
+
+
+@pytest.mark.parametrize("white", [255, 4095, 65535])
+@pytest.mark.parametrize("suffix", [".tif", ".png"])
+@pytest.mark.parametrize("mode", ["L", "RGB"])
+def test_fewer_bits_in_a_16_bit_file_are_scaled_to_white(white, suffix, mode):
+    picture = UPRIGHT.convert(mode)
+    values = np.rint(np.asarray(picture) / 255 * white).astype(np.uint16)
+    _, content = cv2.imencode(suffix, values[..., ::-1] if mode == "RGB" else values)
+    assert gap(content.tobytes(), picture) < 1
+
+
+@pytest.mark.parametrize("size", [(1, 1), (1, 5000), (5000, 1), (70_000, 2), (2, 70_000)])
+def test_any_shape_gives_a_square(size):
+    assert (read_pixels(encoded(Image.new("RGB", size, (9, 99, 9)), "PNG"), 8) == (9, 99, 9)).all()
+
+
+def test_an_empty_crop_is_named():
+    with pytest.raises(UnreadablePhoto, match="no pixels"):
+        read_pixels(np.zeros((0, 5, 3), np.uint8), 8)
+
+
+@pytest.mark.parametrize("mode", ["RGBA", "P", "CMYK"])
+def test_a_huge_image_is_converted_in_bands_to_the_same_picture(monkeypatch, mode):
+    image = UPRIGHT.resize((601, 403)).convert(mode)
+    expected = Image.fromarray(read_pixels(image, 32))
+    for name, value in {"HUGE_PIXELS": 10_000, "SHRUNK_SIDE": 150, "BAND_PIXELS": 9000}.items():
+        monkeypatch.setattr(appearance, name, value)
+    assert open_upright(image).size == (151, 101)
+    assert gap(image, expected) < 1
+
+
+def test_running_out_of_memory_costs_only_that_photo(monkeypatch):
+    content = encoded(UPRIGHT, "PNG")
+    monkeypatch.setattr(PngImagePlugin.PngImageFile, "load", Mock(side_effect=MemoryError))
+    with pytest.raises(UnreadablePhoto, match="free memory"):
+        read_pixels(content, 8)
+
+
+@pytest.mark.parametrize("kind", ["JPEG", "PNG", "TIFF"])
+def test_our_limit_holds_whatever_pillows_is(monkeypatch, kind):
+    content = encoded(UPRIGHT, kind)
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 1000)
+    assert gap(content) < 3
+    assert gap(encoded(UPRIGHT, "JPEG", progressive=True)[:-2]) < 3
+    assert Image.MAX_IMAGE_PIXELS == 1000
+
+
+def test_reading_a_photo_leaves_pillow_as_it_was(tmp_path):
+    pillow_heif.from_pillow(UPRIGHT).save(tmp_path / "a.heic")
+    program = """
+import sys
+from PIL import Image, ImageFile, PngImagePlugin as Png
+Image.init()
+def state():
+    return Image.MAX_IMAGE_PIXELS, ImageFile.LOAD_TRUNCATED_IMAGES, Png.MAX_TEXT_CHUNK, [*Image.ID]
+before = state()
+from plantnet.photos.decode import read_pixels
+read_pixels(sys.argv[1], 8)
+assert state() == before and not {"pandas", "cv2", "filelock"} & set(sys.modules)
+"""
+    subprocess.run([sys.executable, "-c", program, tmp_path / "a.heic"], check=True)

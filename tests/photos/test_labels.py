@@ -1,3 +1,5 @@
+import random
+
 import openpyxl
 import pytest
 
@@ -81,3 +83,95 @@ def test_a_name_never_labels_the_wrong_photo(tmp_path):
     assert (list(table["label"]), unmatched) == (["y"], ["2023/p/1.jpg"])
     table, unmatched = read(tmp_path, text.replace("2.jpg", "1.jpg"), ["2024/p/1.jpg"])
     assert (list(table["label"]), unmatched) == (["y"], ["2023/p/1.jpg"])
+
+
+def labels_of(tmp_path, text, paths=("a.jpg", "b.jpg", "c.jpg"), **columns):
+    return list(read(tmp_path, text, list(paths), **columns)[0]["label"])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "image_id,healthy,disease,pest\na,1,0,0\nb,0,1,0\nc,0,0,1\n",
+        "file, healthy, disease, pest, Unlabeled\na, 1, 0, 0, 0\nb, 0, 1, 0, 0\nc, 0, 0, 1, 0\n",
+        "id;healthy;disease;pest;seen\na;TRUE;FALSE;FALSE;1\nb;FALSE;TRUE;FALSE;1\nc;;;TRUE;1\n",
+        ",file,healthy,disease,pest\n0,a,1.0,0.0,0.0\n1,b,0.0,1.0,0.0\n2,c,0.0,0.0,1.0\n",
+    ],
+)
+def test_one_hot_headings_are_the_classes(tmp_path, text):
+    assert labels_of(tmp_path, text) == ["healthy", "disease", "pest"]
+
+
+def test_a_label_column_of_0_and_1_stays_one(tmp_path):
+    rows = "\na,0,1\nb,1,0\nc,1,0\n"
+    assert labels_of(tmp_path, "path,label,blurred" + rows) == list("011")
+    assert labels_of(tmp_path, "path,disease,blurred" + rows, label="disease") == list("011")
+
+
+def test_numbers_and_missing_values_make_no_extra_classes(tmp_path):
+    assert labels_of(tmp_path, "path,label\na,1\nb,1.0\nc,1.5\n") == ["1", "1", "1.5"]
+    assert labels_of(tmp_path, "path,label\na,x\nb,NaN\nc,N/A\n") == ["x", "", ""]
+    from_r = '"","path","label"\n"1","a",NA\n"2","b","NA"\n"3","c","x,NA,y"\n'
+    assert labels_of(tmp_path, from_r) == ["", "NA", "x,NA,y"]
+    from_readr = "path,label,note\na,NA,NA\nb,x,NA\nc,y,torn\n"
+    assert labels_of(tmp_path, from_readr) == ["", "x", "y"]
+
+
+def test_label_studios_export_finds_the_original_photos(tmp_path):
+    text = (
+        "annotator,choice,id,image\n1,x,7,/data/upload/1/0a1b2c3d-ca%C3%B1a_1.jpg\n"
+        '1,"{""choices"":[""y""]}",8,/data/local-files/?d=my%20set/farm/12.JPG\n'
+        "1,z,9,https://example.org/other/b.png?token=1\n"
+    )
+    assert labels_of(tmp_path, text, PATHS) == ["y", "x", "z"]
+
+
+@pytest.mark.parametrize(
+    "rows",
+    ['a,x,"torn\nb,y,\nc,z,\n', 'a,x,"torn\nb,y,"old"\nc,z,\n', 'a,x,"torn\nb,y,5"\nc,z,\n'],
+)
+def test_a_stray_quote_swallows_no_row(tmp_path, rows):
+    with pytest.raises(InputError, match="line 2 opens a quote"):
+        labels_of(tmp_path, "path,label,note\n" + rows)
+
+
+def test_a_note_may_span_lines(tmp_path):
+    text = 'path,label,note\na,x,"torn\nold, dry, brown"\nb,y,5" long\nc,z,"one\ntwo"\n'
+    assert labels_of(tmp_path, text) == list("xyz")
+
+
+@pytest.mark.parametrize(
+    "mixed",
+    ["{0},{1}\n{0},{2}", "{0},{1} {2}", '{0},"{1}, {2}"', "{0},{1}|{2}", "{0},\"['{1}', '{2}']\""],
+)
+def test_a_multi_label_table_is_refused(tmp_path, mixed):
+    rows = [mixed.format(*row) for row in ("axy", "byz", "cxz")]
+    text = "\n".join(["path,label", *rows, "d,x", "e,y", "f,z"])
+    with pytest.raises(InputError, match=r"several labels to 3 photos.*multi-label"):
+        labels_of(tmp_path, text, [f"{name}.jpg" for name in "abcdef"])
+
+
+def test_a_name_made_of_two_others_is_still_a_name(tmp_path):
+    text = "path,label\na,yellow\nb,rust\nc,yellow rust\n"
+    assert labels_of(tmp_path, text) == ["yellow", "rust", "yellow rust"]
+
+
+def test_any_western_names_survive_each_of_excels_encodings(tmp_path):
+    chance = random.Random(0)
+    names = [
+        "caña",
+        "Blätter",
+        "brûlure",
+        "Größe",
+        "æble",
+        "5 µm",
+        "20°",
+        "é",
+        "l\u2019œil",
+        "rust",
+    ]
+    for _ in range(20):
+        labels = chance.choices(names, k=3)
+        text = "path,label\r\n" + "".join(map("{},{}\r\n".format, "abc", labels))
+        for encoding in ("utf-8", "utf-8-sig", "utf-16", "cp1252"):
+            assert labels_of(tmp_path, text, encoding=encoding) == labels, encoding

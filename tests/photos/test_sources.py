@@ -1,11 +1,15 @@
 import shutil
 import unicodedata
+from pathlib import Path
 
+import pillow_heif
 import pytest
 
 from plantnet.csvfile import write_csv
 from plantnet.data.datasets import Folder
 from plantnet.errors import InputError
+from plantnet.files import file_sha256
+from plantnet.photos.catalog import build_catalog
 from plantnet.photos.sources import list_folder
 from tests.helpers import leaf, write_photos
 
@@ -98,3 +102,70 @@ def test_names_that_differ_in_case_are_never_two_classes_unnoticed(tmp_path):
         for p in ("merge", "keep")
     }
     assert labels == {"merge": {"Rust", "spot"}, "keep": {"Rust", "rust", "spot"}}
+
+
+def test_a_recycle_bin_and_a_link_to_itself_stop_nothing(tmp_path):
+    expected = rows(write_photos(tmp_path, count=1))
+    write_photos(tmp_path, ["$Recycle.Bin", "#recycle", "RECYCLER"], 1, first=5)
+    for name in ("self", "rust/self.jpg"):
+        (tmp_path / name).symlink_to(tmp_path / name)
+    assert rows(tmp_path) == expected
+    assert list(list_folder(tmp_path).left_out) == ["rust/self.jpg"]
+
+
+def test_every_image_file_is_read_or_named(tmp_path):
+    folder = write_photos(tmp_path, count=1) / "rust"
+    pillow_heif.from_pillow(leaf(5)).save(folder / "camera.HIF")
+    for seed, name in enumerate(["download", "web.jpg_large", "thumb.NEF"], 6):
+        leaf(seed).save(folder / name, "TIFF" if "NEF" in name else "JPEG")
+    shutil.copy(folder / "1-0.jpg", folder / "1-0.jpg.bak")
+    for name in ("new.jxl", "README", "notes.doc"):
+        (folder / name).write_text(name)
+    catalog = build_catalog(list_folder(tmp_path), [16], "identical")
+    read = set(catalog.photos.loc[catalog.photos["label"] == "rust", "path"])
+    assert read == {"rust/1-0.jpg", "rust/camera.HIF", "rust/download", "rust/web.jpg_large"}
+    assert set(catalog.unreadable) == {"rust/new.jxl", "rust/thumb.NEF"}
+
+
+def test_several_sources_make_one_listing(tmp_path):
+    north = write_photos(tmp_path / "north", count=1)
+    write_photos(tmp_path / "packed", count=1, first=1)
+    south = Path(shutil.make_archive(tmp_path / "south", "zip", tmp_path / "packed"))
+    listing = list_folder([north, south, tmp_path / "packed/../north"])
+    assert list(listing.photos["source"]) == ["north"] * 3 + ["south"] * 3
+    for photo in listing.photos.itertuples():
+        assert photo.path.startswith(f"{photo.source}/{photo.label}/")
+        assert file_sha256(listing.locate(photo.path)) == photo.sha256
+    moved = north.rename(tmp_path / "moved")
+    assert list_folder([south, moved]).content_digest() == listing.content_digest()
+    assert set(list_folder([moved, moved]).photos["source"]) == {""}
+    with pytest.raises(InputError, match="would count twice"):
+        list_folder([moved, moved / "rust"])
+
+
+def test_one_table_spans_sources_of_one_name(tmp_path):
+    roots = [write_photos(tmp_path / farm, ["photos"], 1) / "photos" for farm in "ab"]
+    table = tmp_path / "t.csv"
+    table.write_text("path,label\nC:\\all\\a\\photos\\0-0.jpg,x\nb/photos/0-0.jpg,y\n")
+    photos = list_folder(roots, table).photos
+    assert photos[["source", "label"]].values.tolist() == [["a/photos", "x"], ["b/photos", "y"]]
+
+
+def test_unlabelled_photos_can_be_kept(tmp_path):
+    root = write_photos(tmp_path, ["flat"], 3) / "flat"
+    table = tmp_path / "t.csv"
+    assert list(list_folder(root, keep_unlabelled=True).photos["label"]) == [""] * 3
+    for label in ("", "x"):
+        table.write_text(f"path,label,guess\n0-0.jpg,{label},y\n0-1.jpg,,y\n")
+        listing = list_folder(root, table, keep_unlabelled=True)
+        assert (list(listing.photos["label"]), listing.left_out) == ([label, "", ""], {})
+    with pytest.raises(InputError, match="has a label"):
+        list_folder(root)
+
+
+def test_a_photo_with_two_labels_is_named_and_left_out(tmp_path):
+    root = write_photos(tmp_path, ["flat"], 2) / "flat"
+    (tmp_path / "t.csv").write_text("path,label\n0-0,x\n0-1,x\n0-0,y\n")
+    listing = list_folder(root, tmp_path / "t.csv")
+    assert list(listing.photos["path"]) == ["0-1.jpg"]
+    assert "several labels" in listing.left_out["0-0.jpg"]

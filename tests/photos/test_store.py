@@ -1,12 +1,18 @@
+import os
 import pickle
+import shutil
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
 
+from plantnet.errors import InputError
+from plantnet.files import cache_root, write_text
 from plantnet.photos import pixels, store
 from plantnet.photos.catalog import build_catalog
+from plantnet.photos.decode import read_pixels
 from plantnet.photos.sources import list_folder
 from plantnet.photos.store import Store, fill
 from tests.helpers import leaf, write_photos
@@ -70,3 +76,58 @@ def test_only_new_or_changed_photos_are_decoded(tmp_path, monkeypatch):
     leaf(99).save(root / "rust/1-1.jpg")
     build_catalog(list_folder(root), [32], "copies")
     assert decoded == [(root / "rust/1-1.jpg").read_bytes()]
+
+
+def stored(root):
+    listing = list_folder(root)
+    hashes = listing.photos["sha256"]
+    pixels.store_pixels(dict(zip(hashes, listing.photos["path"], strict=True)), listing.locate, [8])
+    return listing.content_digest(), pixels.pixel_store(8).rows(hashes)[:].tobytes()
+
+
+def test_photos_that_swap_names_after_hashing_leave_no_wrong_pixels(tmp_path):
+    root = write_photos(tmp_path / "p", count=1)
+    listing = list_folder(root)
+    first, second = root / "rust/1-0.jpg", root / "spot/2-0.jpg"
+    spare = first.rename(root / "spare")
+    second.rename(first)
+    spare.rename(second)
+    with pytest.raises(InputError, match="changed while"):
+        build_catalog(listing, [8], "identical")
+    expected = [read_pixels(path, 8) for path in sorted(root.glob("*/*.jpg"))]
+    assert stored(root)[1] == np.stack(expected).tobytes()
+
+
+@pytest.mark.parametrize("damage", ["delete", "empty", "halve", "{}", '{"keys": []}', "[1]"])
+def test_any_damaged_cache_file_is_rebuilt(tmp_path, damage):
+    photos = write_photos(tmp_path / "p", count=1)
+    archive = Path(shutil.make_archive(tmp_path / "set", "zip", photos))
+    expected = stored(archive)
+    for pattern in ("hashes/*.json", "zips/*.json", "zips/*/rust/*", "*/*/*.bin", "*/*/*.json"):
+        (file,) = cache_root().glob(pattern)
+        content = file.read_bytes()
+        file.unlink()
+        if damage != "delete":
+            cut = {"empty": b"", "halve": content[: len(content) // 2]}
+            file.write_bytes(cut.get(damage, damage.encode()))
+        assert stored(archive) == expected
+
+
+def test_a_zip_is_unpacked_again_only_if_its_content_changes(tmp_path):
+    photos = write_photos(tmp_path / "p", count=1)
+    archive = Path(shutil.make_archive(tmp_path / "set", "zip", photos))
+    unpacked = list_folder(archive).locate("rust/1-0.jpg")
+    written = unpacked.stat().st_mtime_ns
+    os.utime(archive, (1e9, 1e9))
+    assert list_folder(archive).locate("rust/1-0.jpg").stat().st_mtime_ns == written
+    shutil.make_archive(tmp_path / "set", "zip", write_photos(photos, count=2))
+    assert len(list_folder(archive).photos) == 6
+
+
+def test_a_file_is_on_the_disk_before_it_has_its_name(tmp_path, monkeypatch):
+    target, seen = tmp_path / "a.txt", []
+    monkeypatch.setattr(
+        os, "fsync", lambda fd: seen.append((os.fstat(fd).st_size, target.exists()))
+    )
+    write_text(target, "whole")
+    assert seen == [(5, False)]
