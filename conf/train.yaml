@@ -5,6 +5,7 @@ defaults:
   - scheduler: proposed
   - optimizer: adamw
   - augment: crops
+  - optional widest_augment: turns  # no group: the most that the data set allows a recipe
   - trainer: default
   - logger: csv
   - model: mobilenetv2
@@ -25,7 +26,7 @@ fit:
   keep: last
   patience: null
   flipped_views: false
-  grow_from: 1
+  grow_from: ${plantnet.first_set:${fit.grow_to},1}  # 1 turns growth off
   grow_to: null
 
 hydra:

@@ -2,6 +2,7 @@
 defaults:
   - /data_keys
   - override /augment: upright
+  - override /widest_augment: upright
 
 data:
   _target_: plantnet.data.datasets.Cifar10

@@ -2,6 +2,7 @@
 defaults:
   - /data_keys
   - override /augment: digits
+  - override /widest_augment: digits
 
 data:
   _target_: plantnet.data.datasets.Mnist

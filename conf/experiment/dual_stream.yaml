@@ -16,5 +16,5 @@ fit:
   average_weights: false
   keep: best
   patience: 10
-  grow_from: 1
+  grow_from: ${plantnet.first_set:${fit.grow_to},1}
   flipped_views: false

@@ -13,5 +13,5 @@ fit:
   label_smoothing: 0.0
   average_weights: false
   keep: last
-  grow_from: 1
+  grow_from: ${plantnet.first_set:${fit.grow_to},1}
   flipped_views: false

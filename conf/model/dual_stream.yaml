@@ -1,5 +1,6 @@
 # @package _global_
 # Our settings for training from scratch; experiment=dual_stream has the paper's.
+# Also sets: scheduler, optimizer, augment, fit.grow_from, fit.flipped_views, trainer.max_epochs
 defaults:
   - override /scheduler: cosine
   - override /optimizer: muon

@@ -1,5 +1,6 @@
 # @package _global_
 # Both streams and the attention on a frozen pretrained trunk, for sets with few photos.
+# Also sets: scheduler, optimizer, augment, fit.grow_from, fit.flipped_views, trainer.max_epochs
 defaults:
   - dual_stream
   - override /optimizer: adamw

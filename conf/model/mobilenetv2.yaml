@@ -1,4 +1,5 @@
 # @package _global_
+# Also sets: fit.grow_from
 defaults:
   - timm@model
 

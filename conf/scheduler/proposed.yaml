@@ -2,7 +2,7 @@
 # Any verdict is on this reconstruction, not on the authors' formula.
 _target_: plantnet.training.schedulers.ProposedDecay
 name: proposed
-base_lr: 0.002
+base_lr: ${plantnet.rate_for_model:0.002}
 alpha: 0.5
 beta: null  # 200 / epochs
 gamma: 3

@@ -1,7 +1,7 @@
 # Eq. 4
 _target_: plantnet.training.schedulers.SineDecay
 name: sine
-base_lr: 0.002
+base_lr: ${plantnet.rate_for_model:0.002}
 alpha: 0.5
 beta: null  # 200 / epochs
 per_epoch: false

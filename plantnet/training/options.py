@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from plantnet.errors import require_between, require_choice, require_whole
+from plantnet.errors import InputError, require_between, require_choice, require_whole
 
 # The last third of the epochs see one size, so that the model settles on it.
 GROWN_AT = 0.67
@@ -24,9 +24,13 @@ class FitOptions:
     def __post_init__(self) -> None:
         require_between("fit.label_smoothing", self.label_smoothing, 0, 0.9)
         require_choice("fit.keep", self.keep, ("last", "best"))
-        require_between("fit.grow_from", self.grow_from, 0.1, 1)
         if self.grow_to is not None:
             require_between("fit.grow_to", self.grow_to, 0.1, 1)
+        require_between("fit.grow_from", self.grow_from, 0.1, 1)
+        if (self.grow_to or 1) < self.grow_from < 1:
+            raise InputError(
+                f"Photos cannot grow from {self.grow_from} to {self.grow_to}; lower fit.grow_from."
+            )
         if self.patience is not None:
             require_whole("fit.patience", self.patience, 1)
 

@@ -49,6 +49,8 @@ def test_training_ends_full_grown(plantnet, tiny, monkeypatch, options, expected
 
 def test_growth_must_stop_within_the_models_size(refused, tiny):
     assert "fit.grow_to=2 is not allowed" in refused("train", *tiny, "fit.grow_to=2")
+    shrinking = ["fit.grow_from=0.6", "fit.grow_to=0.5"]
+    assert "lower fit.grow_from" in refused("train", *tiny, *shrinking)
 
 
 def test_a_model_of_one_fixed_size_is_not_grown(refused, tiny):
