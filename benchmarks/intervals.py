@@ -18,8 +18,9 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from plantnet.runs.metrics import HEADLINE
 from plantnet.scoring import statistics
-from plantnet.scoring.intervals import HEADLINE, figures
+from plantnet.scoring.intervals import figures
 
 SKILLS = (0.4, 0.75, 0.93, 0.99)
 # Each gives the size of a group and how alike its photos fare, from 0 to 1.

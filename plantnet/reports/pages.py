@@ -4,7 +4,6 @@ import base64
 import io
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -13,8 +12,12 @@ from PIL import Image
 from plantnet.files import write_text
 
 
-def write_page(path: Path, template: str, **values: Any) -> None:
-    write_text(path, _environment().get_template(template).render(**values))
+def write_page(path: Path, template: str, **values: object) -> None:
+    write_text(path, fill(template, **values))
+
+
+def fill(template: str, **values: object) -> str:
+    return _environment().get_template(template).render(**values)
 
 
 def data_uri(pixels: np.ndarray) -> str:

@@ -1,56 +1,203 @@
-"""Curves over epochs, as SVG for a page."""
+"""Draws each plot once, a journal column wide, for the page and as PDF and PNG."""
 
 import io
-from collections.abc import Mapping
+import textwrap
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from itertools import cycle
 
 import matplotlib
+import numpy as np
 import pandas as pd
 from markupsafe import Markup
-from matplotlib.colors import to_hex
+from matplotlib import font_manager
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from plantnet.outputs import Outputs
+from plantnet.scoring.intervals import Interval
+
+FOLDER = "figures"
+COLUMN = 3.4  # inches, which is 86 mm; on a phone, the text is then about 12 px
+HEIGHT = 2.5
+DPI = 300
+FONT = "DejaVu Sans"  # comes with matplotlib, so a figure is the same everywhere
+# Okabe and Ito's colours, which colour-blind readers can tell apart. Dashes do so in grey print.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+DASHES = ("-", "--", "-.", ":", (0, (5, 1, 1, 1, 1, 1)))
+MOST_LINES = len(COLOURS)
 STYLE = {
-    "svg.fonttype": "none",
-    "font.size": 9,
+    "font.family": FONT,
+    "font.size": 8,
+    "axes.titlesize": 8,
     "axes.spines.top": False,
     "axes.spines.right": False,
+    "axes.formatter.useoffset": False,
+    "axes.formatter.limits": (-3, 4),
+    "legend.fontsize": 7,
+    "legend.frameon": True,
+    "legend.edgecolor": "none",
+    "legend.labelspacing": 0.25,
+    "lines.linewidth": 1.3,
+    "lines.markersize": 3,
+    "text.parse_math": False,  # a name may hold dollar signs
+    "pdf.fonttype": 42,  # journals refuse Type 3
+    "svg.fonttype": "none",
+    "svg.hashsalt": "plantnet",
 }
-_TAB20 = [to_hex(matplotlib.colormaps["tab20"](i)) for i in range(20)]
-COLOURS = _TAB20[::2] + _TAB20[1::2]
-_KEY = Markup('<span class="key"><i style="background:{}"></i>{}</span> ')
+SAVING = {
+    "pdf": {"metadata": {"CreationDate": None}},
+    "png": {"dpi": DPI, "pil_kwargs": {"compress_level": 2}},
+    "svg": {"metadata": dict.fromkeys(("Date", "Creator", "Type", "Format"))},
+}
+Curves = Mapping[str, pd.DataFrame]  # each has a row an epoch, from 0, and a column a fold
 
 
-def curves(panels: Mapping[str, Mapping[str, pd.Series]], columns: int = 3) -> Markup:
-    """A panel for each title, with a line for each name. Series are indexed by epoch, from 0.
+@dataclass
+class Plot:
+    name: str  # of its files
+    caption: str
+    draw: Callable[[], Figure]
+    on_page: bool = True
 
-    The legend is HTML, so names in any script stay text.
-    """
-    names = list(dict.fromkeys(name for lines in panels.values() for name in lines))
-    colours = {name: COLOURS[i % len(COLOURS)] for i, name in enumerate(names) if name} | {
-        "": "#444"
-    }
-    rows = -(-len(panels) // columns)
+    @property
+    def files(self) -> list[str]:
+        return [f"{FOLDER}/{self.name}.{kind}" for kind in ("pdf", "png")]
+
+
+def render(plots: Sequence[Plot], outputs: Outputs | None) -> dict[str, Markup]:
+    """The SVG of those on the page, by name. With `outputs`, all are also written as files."""
+    drawings = {}
     with matplotlib.rc_context(STYLE):  # type: ignore[arg-type]
-        figure = Figure((10.5, 3 * rows))
-        grid = {"left": 0.07, "right": 0.99, "top": 1 - 0.1 / rows, "bottom": 0.16 / rows}
-        all_axes = figure.subplots(
-            rows, columns, gridspec_kw=grid | {"wspace": 0.25, "hspace": 0.4}
-        )
-        for axes, (title, lines) in zip(all_axes.flat, panels.items(), strict=True):
-            for name, values in lines.items():
-                axes.plot(
-                    values.index + 1,
-                    values.to_numpy(),
-                    color=colours[name],
-                    marker="." if len(values) <= 20 else "",
-                )
-            axes.set_title(title, y=1)
-            axes.set_xlabel("epoch")
-            axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
-            axes.yaxis.set_major_locator(MaxNLocator(5))
-        buffer = io.StringIO()
-        figure.savefig(buffer, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Type")))
-    svg = buffer.getvalue()
-    legend = Markup().join(_KEY.format(colours[name], name) for name in names if name)
-    return Markup("<p>{}</p>").format(legend) + Markup(svg[svg.index("<svg") :])
+        for plot in plots:
+            if not (plot.on_page or outputs):
+                continue
+            figure = plot.draw()
+            if plot.on_page:
+                svg = _saved(figure, "svg").decode()
+                drawings[plot.name] = Markup(svg[svg.index("<svg") :])
+            if outputs:
+                for file in plot.files:
+                    outputs.write(file, _saved(figure, file[-3:]))
+    return drawings
+
+
+def new_axes(xlabel: str, ylabel: str) -> tuple[Figure, Axes]:
+    figure = Figure((COLUMN, HEIGHT))
+    axes = figure.add_axes((0.18, 0.165, 0.79, 0.77))  # automatic layout would draw it twice
+    _label(axes, xlabel, ylabel)
+    return figure, axes
+
+
+def epoch_curves(ylabel: str, curves: Curves) -> Figure:
+    figure, axes = new_axes("Epoch", ylabel)
+    _draw_curves(axes, curves, legend=len(curves) > 1)
+    return figure
+
+
+def curve_panels(ylabel: str, panels: Mapping[str, Curves]) -> Figure:
+    """Lettered panels on one scale, two columns of a journal wide."""
+    columns = 2 if len(panels) in (2, 4) else 3
+    rows = -(-len(panels) // columns)
+    height = 2.2 * rows
+    figure = Figure((2 * COLUMN + 0.2, height))
+    edges = {"left": 0.09, "right": 0.99, "bottom": 0.42 / height, "top": 1 - 0.35 / height}
+    grid = figure.add_gridspec(rows, columns, wspace=0.34, hspace=0.6, **edges)
+    for place, title in enumerate(drawable(list(panels), "method", 30)):
+        axes = figure.add_subplot(grid[place], sharey=figure.axes[0] if place else None)
+        _label(axes, "Epoch", ylabel)
+        axes.set_title(f"({chr(ord('a') + place)}) {title}", loc="left", y=1)
+        curves = list(panels.values())[place]
+        _draw_curves(axes, curves, legend=len(curves) > 1 and not place)
+    return figure
+
+
+def interval_plot(xlabel: str, intervals: Mapping[str, Interval]) -> Figure:
+    """A dot and a bar for each name, which stands above its bar."""
+    height = 0.55 + 0.34 * len(intervals)
+    figure = Figure((COLUMN, height))
+    axes = figure.add_axes((0.05, 0.42 / height, 0.9, 1 - 0.45 / height))
+    _label(axes, xlabel, "")
+    names = drawable(list(intervals), "method", 52, lines=1)
+    for place, (value, low, high) in enumerate(intervals.values()):
+        axes.plot([low, high], [place, place], color=COLOURS[0])
+        axes.plot(value, place, "o", color=COLOURS[0], markersize=5)
+        axes.text(0, place - 0.22, names[place], transform=axes.get_yaxis_transform())
+    axes.set(yticks=[], ylim=(len(intervals) - 0.5, -0.7))
+    axes.spines["left"].set_visible(False)
+    axes.grid(axis="x", color="#e4e4e4", linewidth=0.5)
+    return figure
+
+
+def confusion_plot(counts: pd.DataFrame) -> Figure:
+    """Shaded by the share of each label's photos. Counts are written in where they fit."""
+    count = len(counts)
+    width = COLUMN if count <= 12 else 2 * COLUMN + 0.2
+    size = 8 if count <= 6 else 6
+    names = drawable(list(counts.index), "class", 24, lines=1)
+    margin = 0.35 + max(map(len, names)) * size / 72 * 0.62
+    side = width - margin - 0.05
+    figure = Figure((width, width))
+    axes = figure.add_axes((margin / width, margin / width, side / width, side / width))
+    numbers = counts.to_numpy()
+    shares = numbers / numbers.sum(1, keepdims=True).clip(1)
+    edges = np.arange(count + 1) - 0.5
+    axes.pcolormesh(edges, edges, shares, cmap="Blues", vmin=0, vmax=1)
+    digits = len(str(numbers.max()))
+    fitting = min(size, side / count * 72 / (0.7 * digits))
+    for row, column in np.argwhere(numbers) if fitting >= 4 else []:
+        colour = "white" if shares[row, column] > 0.55 else "black"
+        text = str(numbers[row, column])
+        axes.text(column, row, text, color=colour, size=fitting, ha="center", va="center")
+    axes.set_xticks(range(count), names, rotation=90, size=size)
+    axes.set_yticks(range(count), names, size=size)
+    axes.set(xlabel="Predicted", ylabel="Label", ylim=(count - 0.5, -0.5))
+    axes.tick_params(length=0)
+    axes.spines[:].set_visible(False)
+    return figure
+
+
+def drawable(names: Sequence[str], noun: str, width: int, lines: int = 2) -> list[str]:
+    """Long names lose their middle. One in a script that the font lacks becomes its number."""
+    shown = []
+    for number, name in enumerate(names, 1):
+        if not set(map(ord, name)) <= _characters():
+            name = f"{noun} {number}"
+        if len(name) > width * lines:
+            half = (width * lines - 1) // 2
+            name = f"{name[:half]}…{name[-half:]}"
+        shown.append(textwrap.fill(name, width))
+    return shown
+
+
+def _label(axes: Axes, xlabel: str, ylabel: str) -> None:
+    axes.set(xlabel=xlabel, ylabel=ylabel)
+    for axis in (axes.xaxis, axes.yaxis):
+        whole = axis is axes.xaxis and xlabel == "Epoch"
+        axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], integer=whole, min_n_ticks=1))
+
+
+def _draw_curves(axes: Axes, curves: Curves, legend: bool) -> None:
+    """The mean over folds, in a band from the lowest fold to the highest."""
+    lines = []
+    for folds, colour, dashes in zip(curves.values(), COLOURS, cycle(DASHES), strict=False):
+        epochs, values = folds.index + 1, folds.to_numpy()
+        marker = "o" if len(epochs) <= 12 else ""
+        lines += axes.plot(epochs, values.mean(1), color=colour, linestyle=dashes, marker=marker)
+        if values.shape[1] > 1:
+            axes.fill_between(epochs, values.min(1), values.max(1), color=colour, alpha=0.15, lw=0)
+    if legend:
+        axes.legend(lines, drawable(list(curves), "method", 34), handlelength=2.8)
+
+
+def _saved(figure: Figure, kind: str) -> bytes:
+    buffer = io.BytesIO()
+    figure.savefig(buffer, format=kind, **SAVING[kind])  # type: ignore[arg-type]
+    return buffer.getvalue()
+
+
+@cache
+def _characters() -> frozenset[int]:
+    return frozenset(font_manager.get_font(font_manager.findfont(FONT)).get_charmap())

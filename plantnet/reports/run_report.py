@@ -1,97 +1,126 @@
-"""A run's report.html."""
+"""A run's or an evaluation's report.html, figures and model card."""
 
-import numpy as np
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
 import pandas as pd
-import torch
-from markupsafe import Markup
 
-from plantnet.inference.explain import overlay
-from plantnet.models.calibrated import CalibratedModel
-from plantnet.photos.pixels import pixel_store
-from plantnet.reports.pages import write_page
-from plantnet.reports.plots import curves
-from plantnet.reports.tables import Table, breakdown_table, confusion_view, headline_table
+from plantnet.outputs import Outputs
+from plantnet.reports import verdict
+from plantnet.reports.card import CARD, model_card
+from plantnet.reports.mistakes import BRIEF, FULL, attention_pictures, mistakes_by_cell
+from plantnet.reports.mistakes import captioned_mistakes as captioned_mistakes
+from plantnet.reports.pages import fill
+from plantnet.reports.plots import FOLDER, render
+from plantnet.reports.run_plots import matrix_plot, training_plots, trust_plots
+from plantnet.reports.tables import (
+    Table,
+    class_table,
+    confusion_table,
+    group_table,
+    headline_table,
+    most_confused,
+)
+from plantnet.runs.description import read_description
 from plantnet.runs.folder import RunFolder
 from plantnet.runs.metrics import EvaluationMetrics, Metrics, RunMetrics
 from plantnet.runs.tables import read_history, read_left_out
 
-MOST_PHOTOS = 18
+if TYPE_CHECKING:
+    from plantnet.models.calibrated import CalibratedModel
+
+PAGE = "report.html"
 MOST_LEFT_OUT = 50
 
 
+def report_outputs(run: RunFolder, metrics: Metrics, out: Path | None = None) -> Outputs:
+    """Where the report goes: into the run's folder, or into `out`."""
+    if out and out.resolve() != run.path.resolve():
+        return Outputs(out, f"report of {run.path.resolve().name}", "--out DIR")
+    purpose = "evaluation" if isinstance(metrics, EvaluationMetrics) else "report"
+    return Outputs(run.path, purpose, "plantnet report --out DIR", own=True)
+
+
 def write_run_report(
-    run: RunFolder, metrics: Metrics, predictions: pd.DataFrame, model: CalibratedModel
+    run: RunFolder,
+    metrics: Metrics,
+    predictions: pd.DataFrame | None,
+    model: "CalibratedModel | None" = None,
+    *,
+    members: Sequence[RunFolder] = (),
+    brief: bool = False,
+    outputs: Outputs | None = None,
 ) -> None:
-    """`predictions` are those of the test split, or of validation for a final fit."""
-    split = "test" if metrics.test else "val"
-    figures = metrics.held_out
-    write_page(
-        run.report,
+    """`predictions` are of the test split, or of validation for a final fit, each with its `file`.
+
+    `members` are the runs that an evaluation scored. A `brief` report, for a sweep's job, has few
+    photos and no figure files; `plantnet report` completes it.
+    """
+    outputs = outputs or report_outputs(run, metrics)
+    is_run = isinstance(metrics, RunMetrics)
+    members = [run] if is_run else members
+    scores = metrics.held_out
+    history = read_history(run) if run.history.exists() else None
+    config = run.read_config() if is_run else None
+    trust = [] if predictions is None else trust_plots(predictions, scores)
+    training = [] if history is None else training_plots(history)
+    plots = [*trust, *training, matrix_plot(scores)]
+    files = [] if brief else [file for plot in plots for file in plot.files]
+    outputs.check([PAGE, CARD, *files])
+
+    cells, attention = [], []
+    if predictions is not None:
+        cells = mistakes_by_cell(predictions, BRIEF if brief else FULL)
+        attention = attention_pictures(predictions, model.network) if model else []
+    left_out = [list(row) for row in read_left_out(run).items()]
+    page = fill(
         "run.html",
         title=run.path.resolve().name,
-        summary=_summary(run, metrics, model),
-        metrics=metrics,
-        split=split,
+        about=_about(metrics, members),
+        warnings=verdict.warnings(metrics),
+        findings=verdict.findings(metrics),
+        step=verdict.next_step(run.path, metrics, config, history),
+        split="test" if metrics.test else "validation",
         headline=headline_table(metrics),
-        curves=_curves(read_history(run)) if run.history.exists() else None,
-        confusion=confusion_view(metrics.classes, figures.confusion),
-        per_class=breakdown_table("Class", figures.per_class),
-        per_group=breakdown_table("Group", figures.per_group),
-        mistakes=captioned_mistakes(predictions, model.network.size),
-        attention=_attention(predictions, model),
-        left_out=Table(
-            ["File", "Why"], list(map(list, read_left_out(run).items()))[:MOST_LEFT_OUT]
-        ),
+        per_source=group_table("Source", scores.per_source),
+        per_class=class_table(scores.per_class),
+        per_group=group_table("Group", scores.per_group),
+        classes=len(metrics.classes),
+        confusion=most_confused(confusion_table(scores)),
+        cells=cells,
+        mistakes=round(scores.photos * (1 - scores.accuracy)),
+        attention=attention,
+        trust=trust,
+        training=training,
+        drawings=render(plots, None if brief else outputs),
+        brief=brief,
+        has_card=bool(members),
+        left_out=Table(["File", "Why"], left_out[:MOST_LEFT_OUT]),
+        left_out_count=len(left_out),
     )
+    if members:
+        outputs.write(CARD, model_card(members, metrics))
+    outputs.write(PAGE, page)
+    outputs.remove_others(FOLDER, files)
 
 
-def captioned_mistakes(predictions: pd.DataFrame, size: int) -> list[tuple[np.ndarray, str]]:
-    wrong = predictions[predictions["label"] != predictions["predicted"]]
-    return _captioned(wrong.nlargest(MOST_PHOTOS, "confidence"), size)
-
-
-def _captioned(photos: pd.DataFrame, size: int) -> list[tuple[np.ndarray, str]]:
-    captions = [
-        f"{row.label}, called {row.predicted} ({row.confidence:.0%}): {row.path}"
-        for row in photos.itertuples()
-    ]
-    return (
-        list(zip(pixel_store(size).rows(photos["sha256"])[:], captions, strict=True))
-        if captions
-        else []
-    )
-
-
-@torch.no_grad()
-def _attention(predictions: pd.DataFrame, model: CalibratedModel) -> list[tuple[np.ndarray, str]]:
-    photos = _captioned(predictions.drop_duplicates("label")[:MOST_PHOTOS], model.network.size)
-    maps = model.network.attention_map(torch.from_numpy(np.stack([pixels for pixels, _ in photos])))
-    if maps is None:
-        return []
-    return [(overlay(x, heat), text) for (x, text), heat in zip(photos, maps.numpy(), strict=True)]
-
-
-def _curves(history: pd.DataFrame) -> Markup:
-    return curves(
-        {
-            "Loss": {"training": history["train_loss"], "validation": history["val_loss"]},
-            "Accuracy": {
-                "training": history["train_accuracy"],
-                "validation": history["val_accuracy"],
-            },
-            "Learning rate at the first step": {"": history["lr"]},
-        }
-    )
-
-
-def _summary(run: RunFolder, metrics: Metrics, model: CalibratedModel) -> str:
-    network = f"{model.network.architecture['name']} at {model.network.size} px"
+def _about(metrics: Metrics, members: Sequence[RunFolder]) -> str:
+    subject = metrics.subject or metrics.data
+    network = ""
+    if members:
+        description = read_description(members[0])
+        network = f"{description.architecture['name']} at {description.preprocessing.size} px"
     if isinstance(metrics, EvaluationMetrics):
-        return f"{metrics.run} ({network}), evaluated on {metrics.subject}."
+        if len(members) > 1:
+            network = f"{len(members)} models averaged, each {network}"
+        scored = f"{metrics.run} ({network})" if network else metrics.run
+        return f"{scored}, evaluated on {subject}."
     assert isinstance(metrics, RunMetrics)
-    config = run.read_config()
-    counts = ", ".join(f"{count} {split}" for split, count in vars(metrics.photos).items())
+    config = members[0].read_config()
+    scheduler = f" with scheduler {config['scheduler']['name']}" if "scheduler" in config else ""
+    counts = ", ".join(f"{count:,} {split}" for split, count in vars(metrics.photos).items())
     return (
-        f"{network} with scheduler {config['scheduler']['name']}, on {metrics.subject}, "
-        f"fold {config['fold']} (split: {metrics.split}). Photos: {counts}."
+        f"{network}{scheduler}, on {subject}, fold {config.get('fold', 0)} "
+        f"(split: {metrics.split}). Photos: {counts}."
     )

@@ -1,120 +1,138 @@
-"""A sweep's report: in the terminal, and as HTML, CSV, Markdown and LaTeX."""
+"""The report of a sweep or of several runs: in the terminal, and as a page, tables and figures."""
 
-from collections import defaultdict
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
 
 import pandas as pd
 
 from plantnet.console import results, show_table
 from plantnet.csvfile import write_csv
-from plantnet.files import write_text
-from plantnet.reports.pages import write_page
-from plantnet.reports.plots import curves
-from plantnet.reports.tables import NAMES, Table, confusion_view, escape_markdown, with_interval
+from plantnet.outputs import Outputs
+from plantnet.reports import comparison_plots, comparison_text
+from plantnet.reports.pages import fill
+from plantnet.reports.plots import FOLDER, Plot, render
+from plantnet.reports.tables import Table, escape_markdown, most_confused
 from plantnet.runs.sweep import SweepFolder
-from plantnet.scoring.comparison import Block
+from plantnet.scoring.comparison import Block, sweep_blocks
 
-PANELS = {
-    "Learning rate at the first step": "lr",
-    "Training loss": "train_loss",
-    "Training accuracy": "train_accuracy",
-    "Validation F1": "val_f1",
-    "Validation loss": "val_loss",
-    "Validation accuracy": "val_accuracy",
-}
+FILES = ("report.html", "table.csv", "pairs.csv", "table.md", "table.tex")
 
 
-def report_sweep(sweep: SweepFolder) -> pd.DataFrame:
+@dataclass
+class Section:
+    """All that is shown of one block."""
+
+    block: Block
+    warnings: list[str]
+    conclusions: list[str]
+    tables: dict[str, Table]
+    scores: Plot
+    curves: list[Plot]
+    panels: list[Plot]
+    matrices: dict[str, Plot]
+
+    @property
+    def plots(self) -> list[Plot]:
+        return [self.scores, *self.curves, *self.panels, *self.matrices.values()]
+
+
+def sweep_outputs(sweep: SweepFolder, out: Path | None = None) -> Outputs:
+    """Refuses if the user has edited a table, so call it before training too."""
+    if out and out.resolve() != sweep.path.resolve():
+        outputs = Outputs(out, f"report of sweep {sweep.sweep_id}", "--out DIR")
+    else:
+        outputs = Outputs(sweep.path, "report", "plantnet report --out DIR", own=True)
+    outputs.check(FILES)
+    return outputs
+
+
+def report_sweep(sweep: SweepFolder, out: Path | None = None) -> pd.DataFrame:
     """Writes and shows the report, and returns its main table."""
+    outputs = sweep_outputs(sweep, out)
     jobs = sweep.jobs()
     gaps = [f"{job.name}: {job.problem}" for job in jobs if not job.scored]
-    by_data = defaultdict(list)
-    for job in jobs:
-        by_data[job.block].append(job)
-    blocks = [Block(name, own) for name, own in by_data.items() if any(j.scored for j in own)]
-    sections = [_section(block) for block in blocks]
+    return report_blocks(sweep.path.resolve().name, sweep_blocks(jobs), gaps, outputs)
 
-    markdown, latex = [], []
-    for block, section in zip(blocks, sections, strict=True):
-        results.print(f"\n{block.name}: test figures, as mean (95% interval)")
-        show_table(*section["scores"])
-        show_table(*section["costs"])
-        results.print(block.verdict)
-        tables = [
-            section[key] for key in ("scores", "pairs", "costs", "groups") if section[key].rows
-        ]
-        markdown += [f"## {escape_markdown(block.name)}\n", escape_markdown(block.verdict) + "\n"]
-        markdown += [table.markdown() for table in tables]
-        latex += [f"% {' '.join(block.name.split())}", *(table.latex() for table in tables)]
-    for gap in gaps:
-        results.print(f"Not in the figures: {gap}")
-        markdown.append(f"Not in the figures: {escape_markdown(gap)}\n")
-        latex.append(f"% Not in the figures: {' '.join(gap.split())}")
+
+def report_blocks(
+    title: str, blocks: Sequence[Block], gaps: Sequence[str], outputs: Outputs
+) -> pd.DataFrame:
+    """`gaps` name the jobs that are in none of the figures."""
+    sections = []
+    for number, block in enumerate(blocks, 1):
+        prefix = f"{number}-{comparison_plots.slug(block.name)}-" if len(blocks) > 1 else ""
+        sections.append(_section(block, prefix))
+    plots = [plot for section in sections for plot in section.plots]
+    figures = [file for plot in plots for file in plot.files]
+    outputs.check([*FILES, *figures])
+    _show(sections, gaps)
 
     summary = pd.concat([block.summary for block in blocks] or [pd.DataFrame()])
-    write_csv(sweep.path / "table.csv", summary)
-    write_csv(sweep.path / "pairs.csv", pd.concat([b.pairs for b in blocks] or [pd.DataFrame()]))
-    write_text(sweep.path / "table.md", "\n".join(markdown))
-    write_text(sweep.path / "table.tex", "\n".join(latex))
-    write_page(
-        sweep.path / "report.html",
+    with outputs.writing("table.csv") as file:
+        write_csv(file, summary)
+    with outputs.writing("pairs.csv") as file:
+        write_csv(file, pd.concat([block.pair_rows() for block in blocks] or [pd.DataFrame()]))
+    outputs.write("table.md", _markdown(sections, gaps))
+    outputs.write("table.tex", _latex(sections, gaps))
+    page = fill(
         "sweep.html",
-        title=sweep.path.resolve().name,
-        synthetic=any(job.value("data.name").startswith("synthetic") for job in jobs),
+        title=title,
         gaps=gaps,
         sections=sections,
+        drawings=render(plots, outputs),
+        most_confused=most_confused,
+        plotted=comparison_plots.plotted,
     )
-    results.print(f"\nReport: {sweep.path / 'report.html'} (also table.csv, table.md, table.tex)")
+    outputs.write("report.html", page)
+    outputs.remove_others(FOLDER, figures)
+    also = "also table.csv, table.md, table.tex and figures/"
+    results.print(f"\nReport: {outputs.folder / 'report.html'} ({also})")
     return summary
 
 
-def _section(block: Block) -> dict[str, Any]:
-    summary = block.summary.to_dict("records")
-    histories = {method: block.mean_history(method) for method in block.folds}
-    confusions = {method: block.pooled_confusion(method) for method in block.folds}
+def _section(block: Block, prefix: str) -> Section:
+    return Section(
+        block,
+        comparison_text.warnings(block),
+        comparison_text.conclusions(block),
+        comparison_text.tables(block),
+        comparison_plots.score_plot(block, prefix),
+        comparison_plots.curve_plots(block, prefix),
+        comparison_plots.panel_plots(block, prefix),
+        comparison_plots.matrix_plots(block, prefix),
+    )
 
-    def interval(row: Any, key: str, digits: int = 3) -> str:
-        return with_interval(row[key], row[f"{key}_low"], row[f"{key}_high"], digits)
 
-    scores = [
-        [row["method"], f"{row['runs']}/{row['runs_expected']}", *(interval(row, k) for k in NAMES)]
-        for row in summary
-    ]
-    costs = [
-        [
-            row["method"],
-            f"{row['val_f1']:.3f}",
-            interval(row, "epochs_to_common", 1),
-            f"{row['mean_lr']:.2g}",
-            f"{row['parameters']:,.0f}",
-            f"{row['train_s']:.1f}",
-        ]
-        for row in summary
-    ]
-    common = f"Epochs to val F1 {block.runs['common_score'].mean():.3f}"
-    pairs = [
-        [
-            *(row["better"], row["worse"], str(row["folds"])),
-            with_interval(row["f1_difference"], row["low"], row["high"]),
-            f"{row['p_holm']:.3f}",
-        ]
-        for row in block.pairs.to_dict("records")
-    ]
-    groups = [
-        [row["method"], row["group"], f"{row['photos']:.0f}", *(f"{row[k]:.3f}" for k in NAMES)]
-        for row in block.per_group().to_dict("records")
-    ]
-    return {
-        "block": block,
-        "scores": Table(["Method", "Runs", *NAMES.values()], scores),
-        "costs": Table(["Method", "Val F1", common, "Mean rate", "Parameters", "Seconds"], costs),
-        "pairs": Table(["Ahead", "Behind", "Folds", "Difference in F1", "Corrected p"], pairs),
-        "groups": Table(["Method", "Group", "Photos", *NAMES.values()], groups),
-        "curves": curves(
-            {title: {m: h[key] for m, h in histories.items()} for title, key in PANELS.items()}
-        ),
-        "confusions": {
-            method: confusion_view(list(matrix.index), matrix.values.tolist())
-            for method, matrix in confusions.items()
-        },
-    }
+def _show(sections: list[Section], gaps: Sequence[str]) -> None:
+    for section in sections:
+        results.print("\n".join(["", *section.warnings]))
+        results.print(f"{section.block.name}: test figures, as mean (95% interval)")
+        shown = ["scores", "differences", "costs" if section.block.swept else "pairs"]
+        for name in filter(section.tables.__contains__, shown):
+            show_table(*section.tables[name])
+        results.print("\n".join(section.conclusions))
+    for gap in gaps:
+        results.print(f"Not in the figures: {gap}")
+
+
+def _markdown(sections: list[Section], gaps: Sequence[str]) -> str:
+    parts = []
+    for section in sections:
+        parts.append(f"## {escape_markdown(section.block.name)}\n")
+        parts += [f"{escape_markdown(text)}\n" for text in section.warnings + section.conclusions]
+        parts += [table.markdown() for table in section.tables.values()]
+    parts += [f"Not in the figures: {escape_markdown(gap)}\n" for gap in gaps]
+    return "\n".join(parts)
+
+
+def _latex(sections: list[Section], gaps: Sequence[str]) -> str:
+    def comment(text: str) -> str:
+        return f"% {' '.join(text.split())}"
+
+    parts = []
+    for section in sections:
+        parts += map(comment, [section.block.name, *section.warnings])
+        parts += [table.latex() for table in section.tables.values()]
+    parts += [comment(f"Not in the figures: {gap}") for gap in gaps]
+    return "\n".join(parts)

@@ -2,11 +2,27 @@
 
 from dataclasses import dataclass, field
 
+from plantnet.runs.records import FORMAT
+
 HEADLINE = ("accuracy", "precision", "recall", "f1")
 
 
 @dataclass(kw_only=True)
 class ClassScores:
+    """The first three are None for a class with no photo, which is not tested."""
+
+    precision: float | None
+    recall: float | None
+    f1: float | None
+    specificity: float
+    photos: int
+
+
+@dataclass(kw_only=True)
+class GroupScores:
+    """Plain accuracy, and macro averages over the classes that have photos."""
+
+    accuracy: float
     precision: float
     recall: float
     f1: float
@@ -15,10 +31,13 @@ class ClassScores:
 
 
 @dataclass(kw_only=True)
-class GroupScores(ClassScores):
-    """Plain accuracy, and macro averages."""
+class Shortcut:
+    """How well something other than the plant tells the class."""
 
+    cue: str  # size or border
     accuracy: float
+    chance: float
+    flagged: bool
 
 
 @dataclass(kw_only=True)
@@ -40,14 +59,25 @@ class Scores(GroupScores):
     answered: Answered | None = None
 
     @property
+    def not_tested(self) -> list[str]:
+        return [name for name, scores in self.per_class.items() if not scores.photos]
+
+    @property
+    def chance(self) -> float:
+        """The macro recall of guessing, or of always naming one class, however common it is."""
+        tested = len(self.per_class) - len(self.not_tested)
+        return 1 / (tested if tested > 1 else len(self.per_class))
+
+    @property
     def at_chance(self) -> bool:
-        """Whether always naming the commonest class might do as well."""
-        commonest = max(scores.photos for scores in self.per_class.values())
-        return self.intervals["accuracy"][0] <= commonest / self.photos
+        """A high score on a handful of photos proves little, but it is not called a failure."""
+        halfway = (self.chance + 1) / 2
+        return self.intervals["recall"][0] <= self.chance and self.recall < halfway
 
 
 @dataclass(kw_only=True)
 class Metrics:
+    format: int = FORMAT
     data: str
     classes: list[str]
     test: Scores | None
@@ -90,6 +120,7 @@ class RunMetrics(Metrics):
     versions: dict[str, str]
     hardware: dict[str, str | int] = field(default_factory=dict)
     timings: Timings = field(default_factory=Timings)
+    shortcuts: list[Shortcut] | None = None  # None if nobody looked
 
 
 @dataclass(kw_only=True)

@@ -1,145 +1,147 @@
-"""Compares the methods of a sweep that were tested on the same photos."""
+"""Compares the methods of a sweep, or separate runs, on the photos that they share."""
 
+import math
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from plantnet.runs.metrics import HEADLINE
 from plantnet.runs.sweep import SweepJob
-from plantnet.runs.tables import read_history
-from plantnet.scoring.statistics import corrected_estimate, holm
+from plantnet.scoring.differences import other_differences
+from plantnet.scoring.intervals import Interval
+from plantnet.scoring.methods import Method, Pair, Result, pair
+from plantnet.scoring.statistics import epochs_over_folds, holm
 
-SIGNIFICANCE = 0.05
 # The common score lies this far below the weakest method's best, so that a lucky peak of its own
 # does not make that method look slow.
 COMMON_SCORE_MARGIN = 0.01
+PAIR_COLUMNS = ["data", "better", "worse", "folds", "f1_difference", "low", "high", "p", "p_holm"]
 
 
 @dataclass
 class Block:
-    """The jobs of one data set and split; at least one of them has a test score."""
+    """Methods that are compared with each other. In a sweep they have one data set and split."""
 
     name: str
-    jobs: list[SweepJob]
+    methods: list[Method]
+    swept: bool = True
 
     @cached_property
-    def runs(self) -> pd.DataFrame:
-        """One row for each finished job."""
-        runs = pd.DataFrame([_row(job) for job in self.jobs if job.scored])
-        best = runs["history"].map(lambda history: history["val_f1"].max())
-        runs["common_score"] = best.groupby(runs["fold"]).transform("min") - COMMON_SCORE_MARGIN
-        runs["epochs_to_common"] = [
-            int(np.argmax(history["val_f1"] >= score)) + 1
-            for history, score in zip(runs["history"], runs["common_score"], strict=True)
+    def pairs(self) -> list[tuple[Pair, float]]:
+        """Each pair that shares test photos, widest gap first, with Holm's corrected p."""
+        found = [pair(first, second) for first, second in combinations(self.methods, 2)]
+        pairs = sorted(filter(None, found), key=lambda own: -own.f1.value)
+        return list(zip(pairs, holm([own.f1.p for own in pairs]).tolist(), strict=True))
+
+    @cached_property
+    def differences(self) -> dict[str, list[str]]:
+        return other_differences(self.methods)
+
+    @cached_property
+    def with_curves(self) -> list[Method]:
+        return [m for m in self.methods if all(r.history is not None for r in m.results)]
+
+    @cached_property
+    def val_f1(self) -> pd.DataFrame:
+        """A row a fold and a column a method."""
+        return pd.DataFrame(
+            {
+                method.name: method.by_fold([metrics.val.f1 for metrics in method.trained])
+                for method in self.methods
+                if method.trained
+            }
+        )
+
+    @cached_property
+    def best(self) -> Method | None:
+        """By validation F1, on the folds that all finished. Choosing by test F1 would inflate it.
+
+        Separate runs have none, as their validation photos may differ.
+        """
+        common = self.val_f1.dropna()
+        if not self.swept or len(self.methods) < 2 or common.empty:
+            return None
+        return self.methods[int(common.mean().argmax())]
+
+    @cached_property
+    def common_scores(self) -> dict[str, float]:
+        """For each fold, a validation F1 that every run reaches."""
+        scores: dict[str, float] = defaultdict(lambda: math.inf)
+        for result in (result for method in self.with_curves for result in method.results):
+            reached = _val_curve(result).max() - COMMON_SCORE_MARGIN
+            scores[result.fold] = min(scores[result.fold], reached)
+        return dict(scores)
+
+    def epochs_to_common(self, method: Method) -> Interval:
+        needed = [
+            float(np.argmax(_val_curve(result) >= self.common_scores[result.fold]) + 1)
+            for result in method.results
         ]
-        return runs
-
-    @cached_property
-    def folds(self) -> dict[str, pd.DataFrame]:
-        """For each method, one row a fold, with seeds averaged."""
-        return {
-            str(method): runs.groupby(["fold", "test_digest"]).mean(numeric_only=True)
-            for method, runs in self.runs.groupby("method", sort=False)
-        }
+        epochs_run = max(len(_val_curve(result)) for result in method.results)
+        return epochs_over_folds(list(method.by_fold(needed)), method.test_to_train, epochs_run)
 
     @cached_property
     def summary(self) -> pd.DataFrame:
-        rows = []
-        for method, folds in self.folds.items():
-            row: dict[str, Any] = {"data": self.name, "method": method, "folds": len(folds)}
-            row["runs"] = int((self.runs["method"] == method).sum())
-            row["runs_expected"] = sum(job.method == method for job in self.jobs)
-            for key in (*HEADLINE, "epochs_to_common"):
-                mean, low, high, _ = corrected_estimate(folds[key], folds["test_to_train"].mean())
-                if key in HEADLINE and len(folds) == 1:
-                    low, high = folds[f"{key}_low"].iloc[0], folds[f"{key}_high"].iloc[0]
-                low, high = np.clip([low, high], *((0, 1) if key in HEADLINE else (1, None)))
-                row |= {key: mean, f"{key}_low": low, f"{key}_high": high}
-            means = ["val_f1", "common_score", "mean_lr", "parameters", "train_s"]
-            rows.append(row | folds[means].mean().to_dict())
-        return pd.DataFrame(rows)
+        """The rows of table.csv."""
+        return pd.DataFrame([self._row(place) for place in range(len(self.methods))])
 
-    @cached_property
-    def pairs(self) -> pd.DataFrame:
-        """Each pair of methods with two or more folds in common, the better one first."""
-        rows = []
-        for first, second in combinations(self.folds, 2):
-            gaps = (self.folds[first]["f1"] - self.folds[second]["f1"]).dropna()
-            if len(gaps) < 2:
-                continue
-            better, worse, gaps = (
-                (first, second, gaps) if gaps.mean() >= 0 else (second, first, -gaps)
-            )
-            estimate = corrected_estimate(gaps, self.folds[first]["test_to_train"].mean())
-            rows.append([self.name, better, worse, len(gaps), *estimate])
-        columns = ["data", "better", "worse", "folds", "f1_difference", "low", "high", "p"]
-        pairs = pd.DataFrame(rows, columns=columns)
-        return pairs.assign(p_holm=holm(pairs["p"])).sort_values("f1_difference", ascending=False)
-
-    @property
-    def verdict(self) -> str:
-        if len(self.folds) < 2:
-            return "One method has results, so there is nothing to compare."
-        if self.pairs.empty:
-            return "No test is possible: the methods need two or more finished folds in common."
-        real = self.pairs[self.pairs["p_holm"] < SIGNIFICANCE]
-        if real.empty:
-            widest = self.pairs.iloc[0]
-            return (
-                f"No difference detected. The widest gap in F1, {widest['better']} over "
-                f"{widest['worse']}, is {widest['f1_difference']:.3f} (95% interval "
-                f"{widest['low']:.3f} to {widest['high']:.3f}; corrected "
-                f"p = {widest['p_holm']:.2f})."
-            )
-        wins = "; ".join(
-            f"{better} beats {' and '.join(pairs['worse'])}"
-            for better, pairs in real.groupby("better", sort=False)
-        )
-        rest = " No other difference detected." if len(real) < len(self.pairs) else ""
-        return f"Real differences in F1 (corrected p < {SIGNIFICANCE}): {wins}.{rest}"
-
-    def mean_history(self, method: str) -> pd.DataFrame:
-        """Up to the shortest run, as early stopping would otherwise change who is averaged."""
-        histories = list(self.runs.loc[self.runs["method"] == method, "history"])
-        return pd.concat(histories).groupby("epoch").mean()[: min(map(len, histories))]
-
-    def pooled_confusion(self, method: str) -> pd.DataFrame:
-        matrices = [
-            pd.DataFrame(m.test.confusion, m.classes, m.classes)
-            for m in self.runs.loc[self.runs["method"] == method, "metrics"]
-        ]
-        pooled = pd.concat(matrices).fillna(0).groupby(level=0).sum()
-        return pooled[pooled.index].astype(int)
-
-    def per_group(self) -> pd.DataFrame:
+    def pair_rows(self) -> pd.DataFrame:
+        """The rows of pairs.csv."""
         rows = [
-            {"method": method, "group": group, **vars(figures)}
-            for method, metrics in zip(self.runs["method"], self.runs["metrics"], strict=True)
-            for group, figures in metrics.test.per_group.items()
+            [self.name, own.better, own.worse, own.folds, *own.f1, p_holm, own.photos]
+            for own, p_holm in self.pairs
         ]
-        table = pd.DataFrame(rows, columns=["method", "group", "photos", *HEADLINE])
-        return table.groupby(["method", "group"], sort=False, as_index=False).mean()
+        return pd.DataFrame(rows, columns=[*PAIR_COLUMNS, "photos"])
+
+    def _row(self, place: int) -> dict[str, object]:
+        method = self.methods[place]
+        row: dict[str, object] = {"data": self.name, "method": method.name}
+        row |= {"folds": len(method.folds), "runs": len(method.results)}
+        row["runs_expected"] = method.expected
+        has_curves = method in self.with_curves
+        unknown = Interval(math.nan, math.nan, math.nan)
+        epochs = self.epochs_to_common(method) if has_curves else unknown
+        for key, (value, low, high) in (method.scores | {"epochs_to_common": epochs}).items():
+            row |= {key: value, f"{key}_low": low, f"{key}_high": high}
+        seconds = pd.Series([metrics.timings.train_s for metrics in method.trained], dtype=float)
+        parameters = pd.Series([metrics.parameters for metrics in method.trained], dtype=float)
+        rates = [r.history["mean_lr"].mean() for r in method.results if r.history is not None]
+        others = [f"{key}={values[place]}" for key, values in self.differences.items()]
+        return row | {
+            "val_f1": self.val_f1[method.name].mean() if method.trained else math.nan,
+            "common_score": pd.Series(self.common_scores, dtype=float).mean(),
+            "mean_lr": pd.Series(rates, dtype=float).mean(),
+            "parameters": parameters.mean(),
+            "train_s": seconds.mean(),
+            "train_s_min": seconds.min(),
+            "train_s_max": seconds.max(),
+            "best_by_val": method is self.best,
+            "runs_at_chance": method.runs_at_chance,
+            "also_differs": "; ".join(others),
+        }
 
 
-def _row(job: SweepJob) -> dict[str, Any]:
-    metrics, history = job.metrics, read_history(job.run)
-    row = {
-        "method": job.method,
-        "fold": job.identity["fold"],
-        "test_digest": metrics.test_digest,
-        "test_to_train": metrics.photos.test / metrics.photos.train,
-        "val_f1": metrics.val.f1,
-        "mean_lr": history["mean_lr"].mean(),
-        "parameters": metrics.parameters,
-        "train_s": metrics.timings.train_s,
-        "history": history,
-        "metrics": metrics,
-    }
-    for key in HEADLINE:
-        row[key] = getattr(metrics.test, key)
-        row[f"{key}_low"], row[f"{key}_high"] = metrics.held_out.intervals[key]
-    return row
+def sweep_blocks(jobs: Sequence[SweepJob]) -> list[Block]:
+    """Methods with no test score yet are left out, and so are blocks with no method."""
+    sorted_jobs: dict[str, dict[str, list[SweepJob]]] = defaultdict(lambda: defaultdict(list))
+    for job in jobs:
+        sorted_jobs[job.block][job.method].append(job)
+    blocks = []
+    for block_name, methods in sorted_jobs.items():
+        found = [_method(name, own) for name, own in methods.items()]
+        blocks.append(Block(block_name, [method for method in found if method.results]))
+    return [block for block in blocks if block.methods]
+
+
+def _method(name: str, jobs: list[SweepJob]) -> Method:
+    results = [Result(job.run, job.identity, job.settings) for job in jobs if job.scored]
+    return Method(name, results, expected=len(jobs))
+
+
+def _val_curve(result: Result) -> np.ndarray:
+    assert result.history is not None
+    return result.history["val_f1"].to_numpy()

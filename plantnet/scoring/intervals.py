@@ -15,7 +15,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-HEADLINE = ("accuracy", "precision", "recall", "f1")
+from plantnet.runs.metrics import HEADLINE
+
 TAIL = 0.025
 Z = float(special.ndtri(1 - TAIL))
 # Fewer groups than this, such as one held-out farm, say nothing of other groups. The interval is
@@ -108,7 +109,8 @@ def figures(
     count = len(classes)
     accuracy = ratios(np.zeros_like(actual), every).mean(1, step)
     recall = ratios(actual, every).mean(count, step)
-    precision = ratios(called[known], known).mean(count, step, bias_up=1)
+    # Precision is biased up where hits vary less than false calls, and down where they cluster.
+    precision = ratios(called[known], known).mean(count, step, bias_down=1 - 1 / step, bias_up=1)
     # A class's F1 is its hits over the mean of its photos and of those called by its name.
     both = ratios(np.append(actual, called[known]), np.append(every, known), weight=0.5)
     f1 = both.mean(count, step, bias_down=1)
@@ -128,19 +130,6 @@ def paired_differences(
     """Each figure of `after` minus that of `before`: two models' predictions of the same photos."""
     old, new = figures(labels, before, groups), figures(labels, after, groups)
     return {name: (new[name] - old[name]).difference() for name in HEADLINE}
-
-
-def no_better_than_chance(recall: Interval, tested: int, classes: int) -> bool:
-    """Whatever ignores the photo has a macro recall of at most one over the `tested` classes.
-
-    A high score on a handful of photos proves little, but it is no failure either.
-    """
-    chance = chance_recall(tested, classes)
-    return recall.low <= chance and recall.value < (1 + chance) / 2
-
-
-def chance_recall(tested: int, classes: int) -> float:
-    return 1 / (tested if tested > 1 else classes)
 
 
 def mean_of_seeds(seeds: Sequence[Figure]) -> Figure:
@@ -197,12 +186,15 @@ class _Ratios(NamedTuple):
         # A ratio whose denominator is random is biased by up to about its own variance.
         variance = pulls @ pulls / count
         bias = [-bias_down * variance - typical * empty.mean(), bias_up * variance]
-        share = step / (sizes * self.weight + step)  # of a class that one more group would be
+        # What one more group would weigh: in its class, and at least as much as among all photos.
+        totals = sizes * self.weight
+        share = np.maximum(step / (totals + step) / count, step / (totals.sum() + step))
+        share = share.clip(max=1 / count)
         return Figure(
             float(ratios.mean()),
             np.bincount(group, pulls, self.group_count) / count,
-            float(np.max(ratios * share)) / count,
-            float(np.max((1 - ratios) * share)) / count,
+            float(np.max(ratios * share)),
+            float(np.max((1 - ratios) * share)),
             np.array(bias),
         )
 

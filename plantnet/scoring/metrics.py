@@ -1,112 +1,146 @@
-"""A run's figures, with intervals."""
+"""A run's figures, from its table of predictions."""
 
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-import torch
-from scipy import sparse, stats
-from torchmetrics.functional import classification
+from numpy.typing import ArrayLike
 
-from plantnet.runs.metrics import HEADLINE, Answered, ClassScores, GroupScores, Scores
+from plantnet.runs.folder import RunFolder
+from plantnet.runs.metrics import (
+    HEADLINE,  # noqa: F401
+    Answered,
+    ClassScores,
+    EvaluationMetrics,
+    GroupScores,
+    RunMetrics,
+    Scores,
+)
+from plantnet.runs.tables import read_predictions
+from plantnet.scoring.intervals import figures, score_intervals
 
-RESAMPLES = 1000
-# With fewer groups than this, such as one held-out farm, the photos are resampled instead.
-FEWEST_GROUPS = 5
 CALIBRATION_BINS = 15
 
-_SCORES: dict[str, Any] = {
-    "precision": classification.multiclass_precision,
-    "recall": classification.multiclass_recall,
-    "f1": classification.multiclass_f1_score,
-    "specificity": classification.multiclass_specificity,
-}
 
-
-def headline(predicted: torch.Tensor, targets: torch.Tensor, count: int) -> dict[str, float]:
-    """Plain accuracy, and macro averages over the classes that occur or are predicted."""
-    accuracy = classification.multiclass_accuracy(predicted, targets, count, average="micro")
-    macro = {k: score(predicted, targets, count, average="macro") for k, score in _SCORES.items()}
-    return {name: value.item() for name, value in {"accuracy": accuracy, **macro}.items()}
+def headline(predicted: ArrayLike, targets: ArrayLike, _count: int = 0) -> dict[str, float]:
+    """Plain accuracy, and macro averages over the classes among `targets`."""
+    scores = figures(np.asarray(targets), np.asarray(predicted))
+    return {name: figure.value for name, figure in scores.items()}
 
 
 def score_split(predictions: pd.DataFrame, classes: Sequence[str]) -> Scores:
-    """Every figure for a table from `predict_table`."""
-    index = pd.Index(classes)
-    targets = torch.tensor(index.get_indexer(predictions["label"]))
-    predicted = torch.tensor(index.get_indexer(predictions["predicted"]))
-    count = len(classes)
-    figures: dict[str, Any] = headline(predicted, targets, count)
-    confusion = classification.multiclass_confusion_matrix(predicted, targets, count)
-    per_class = {k: f(predicted, targets, count, average="none") for k, f in _SCORES.items()}
-    per_class["photos"] = confusion.sum(1)
-    groups = pd.factorize(predictions["group"], sort=True)[0]
-    if groups.max() + 1 < FEWEST_GROUPS:
-        groups = np.arange(len(groups))
-    resampled = _bootstrap(predicted.numpy(), targets.numpy(), groups, count)
+    """Every figure for a table with `label`, `predicted` and `confidence`.
 
-    def by(column: str) -> dict[str, GroupScores]:
-        if column not in predictions or not predictions[column].any():
-            return {}
-        return {
-            name: GroupScores(photos=len(rows), **headline(predicted[rows], targets[rows], count))
-            for name, rows in predictions.groupby(column).indices.items()
-        }
-
+    It may also have `group`, `site`, `source` and `uncertain`.
+    """
+    labels, predicted = _numbered(predictions, classes)
+    intervals = score_intervals(labels, predicted, predictions.get("group"))
+    confusion = _confusion(labels, predicted, len(classes))
     return Scores(
-        **figures,
-        photos=len(targets),
-        intervals={k: _interval(figures[k], resampled[k], len(targets)) for k in HEADLINE},
+        **vars(_group_scores(predictions, classes)),
+        intervals={name: (low, high) for name, (_, low, high) in intervals.items()},
         calibration_error=calibration_error(predictions),
-        per_class={
-            name: ClassScores(**{k: values[i].item() for k, values in per_class.items()})
-            for i, name in enumerate(classes)
-        },
-        per_group=by("site"),
-        per_source=by("source"),
+        per_class=dict(zip(classes, _class_scores(confusion), strict=True)),
+        per_group=_scores_by("site", predictions, classes),
+        per_source=_scores_by("source", predictions, classes),
         confusion=confusion.tolist(),
         answered=_answered(predictions) if "uncertain" in predictions else None,
     )
 
 
-def _answered(predictions: pd.DataFrame) -> Answered:
-    sure = predictions[~predictions["uncertain"]]
-    accuracy = float((sure["label"] == sure["predicted"]).mean()) if len(sure) else None
-    return Answered(share=len(sure) / len(predictions), accuracy=accuracy)
+def current_metrics(run: RunFolder) -> RunMetrics | EvaluationMetrics:
+    """The folder's figures. Format 1 has false intervals, so they are computed again."""
+    metrics = run.read_any_metrics()
+    if metrics.format > 1:
+        return metrics
+    if metrics.val:
+        metrics.val = _rescored(metrics.val, _as_table(metrics.val), metrics.classes)
+    if metrics.test:
+        metrics.test = _rescored(metrics.test, read_predictions(run), metrics.classes)
+    return metrics
+
+
+def reliability(predictions: pd.DataFrame, bins: int = CALIBRATION_BINS) -> pd.DataFrame:
+    """For each equal range of confidence that has photos: how many, how sure, and how right."""
+    table = pd.DataFrame(
+        {
+            "confidence": predictions["confidence"].astype(float),
+            "right": predictions["label"] == predictions["predicted"],
+        }
+    )
+    places = np.minimum(table["confidence"] * bins, bins - 1).to_numpy(int)
+    return table.groupby(places).agg(
+        photos=("right", "size"), confidence=("confidence", "mean"), accuracy=("right", "mean")
+    )
 
 
 def calibration_error(predictions: pd.DataFrame) -> float:
     """Expected calibration error: the gap between confidence and accuracy, over equal bins."""
-    confidence = torch.tensor(predictions["confidence"].astype(float).to_numpy())
-    right = torch.tensor((predictions["label"] == predictions["predicted"]).to_numpy())
-    return classification.binary_calibration_error(confidence, right, CALIBRATION_BINS).item()
+    bins = reliability(predictions)
+    gaps = (bins["confidence"] - bins["accuracy"]).abs()
+    return float(np.average(gaps, weights=bins["photos"]))
 
 
-def _bootstrap(
-    predicted: np.ndarray, targets: np.ndarray, groups: np.ndarray, count: int
-) -> dict[str, np.ndarray]:
-    """The headline figures of resampled groups, all at once rather than by 4,000 library calls."""
-    size = groups.max() + 1
-    weights = np.random.default_rng(0).multinomial(size, np.full(size, 1 / size), RESAMPLES)
-
-    def tally(classes: np.ndarray, values: np.ndarray) -> np.ndarray:
-        return weights @ sparse.csr_array((values, (groups, classes)), (size, count))
-
-    ones = np.ones(len(targets))
-    hits = tally(targets, ones * (predicted == targets))
-    actual, called = tally(targets, ones), tally(predicted, ones)
-    present = (actual + called > 0).sum(1)
-    return {
-        "accuracy": hits.sum(1) / actual.sum(1),
-        "precision": (hits / called.clip(1)).sum(1) / present,
-        "recall": (hits / actual.clip(1)).sum(1) / present,
-        "f1": (2 * hits / (actual + called).clip(1)).sum(1) / present,
-    }
+def _numbered(predictions: pd.DataFrame, classes: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+    index = pd.Index(classes)
+    return index.get_indexer(predictions["label"]), index.get_indexer(predictions["predicted"])
 
 
-def _interval(value: float, resampled: np.ndarray, photos: int) -> tuple[float, float]:
-    """Never narrower than Wilson's interval, as a bootstrap finds no doubt in a perfect score."""
-    low, high = np.percentile(resampled, [2.5, 97.5])
-    wilson = stats.binomtest(round(value * photos), photos).proportion_ci(method="wilson")
-    return float(min(low, wilson.low, value)), float(max(high, wilson.high, value))
+def _confusion(labels: np.ndarray, predicted: np.ndarray, count: int) -> np.ndarray:
+    return np.bincount(labels * count + predicted, minlength=count**2).reshape(count, count)
+
+
+def _class_scores(confusion: np.ndarray) -> list[ClassScores]:
+    total = int(confusion.sum())
+    tallies = np.column_stack([confusion.diagonal(), confusion.sum(1), confusion.sum(0)])
+    return [
+        ClassScores(
+            precision=hits / max(called, 1) if photos else None,
+            recall=hits / photos if photos else None,
+            f1=2 * hits / (photos + called) if photos else None,
+            specificity=1 - (called - hits) / max(total - photos, 1),
+            photos=photos,
+        )
+        for hits, photos, called in tallies.tolist()
+    ]
+
+
+def _group_scores(predictions: pd.DataFrame, classes: Sequence[str]) -> GroupScores:
+    labels, predicted = _numbered(predictions, classes)
+    each = _class_scores(_confusion(labels, predicted, len(classes)))
+    specificity = float(np.mean([scores.specificity for scores in each if scores.photos]))
+    return GroupScores(**headline(predicted, labels), specificity=specificity, photos=len(labels))
+
+
+def _scores_by(
+    column: str, predictions: pd.DataFrame, classes: Sequence[str]
+) -> dict[str, GroupScores]:
+    if column not in predictions or not predictions[column].any():
+        return {}
+    return {str(name): _group_scores(rows, classes) for name, rows in predictions.groupby(column)}
+
+
+def _answered(predictions: pd.DataFrame) -> Answered:
+    answered = predictions[~predictions["uncertain"]]
+    right = answered["label"] == answered["predicted"]
+    accuracy = float(right.mean()) if len(right) else None
+    return Answered(share=len(answered) / len(predictions), accuracy=accuracy)
+
+
+def _as_table(scores: Scores) -> pd.DataFrame:
+    """The photos behind a confusion matrix."""
+    names = np.array(list(scores.per_class), object)
+    cells = np.repeat(np.arange(len(names) ** 2), np.ravel(scores.confusion))
+    labels, predicted = np.divmod(cells, len(names))
+    return pd.DataFrame({"label": names[labels], "predicted": names[predicted], "confidence": 1.0})
+
+
+def _rescored(old: Scores, predictions: pd.DataFrame, classes: Sequence[str]) -> Scores:
+    new = score_split(predictions, classes)
+    if "group" not in predictions:  # only the old margins know of the groups
+        for name, (low, high) in new.intervals.items():
+            shift = getattr(new, name) - getattr(old, name)
+            old_low, old_high = np.clip(np.add(old.intervals[name], shift), 0, 1).tolist()
+            new.intervals[name] = (min(low, old_low), max(high, old_high))
+    return replace(new, calibration_error=old.calibration_error, per_group=old.per_group)

@@ -6,7 +6,6 @@ two: that from the spread of the folds, and that from the sampling error of all 
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,27 +15,6 @@ from plantnet.scoring.intervals import TAIL, Difference, Figure, Interval, mean_
 
 # Epochs are whole numbers, so folds that tie still leave this much doubt in each.
 EPOCH_VARIANCE = 0.25
-
-
-class Estimate(NamedTuple):
-    mean: float
-    low: float
-    high: float
-    p: float  # of a true mean of zero
-
-
-def corrected_estimate(per_fold: ArrayLike, test_to_train: float) -> Estimate:
-    """Nadeau and Bengio (2003): the variance is multiplied by `1/k + n_test/n_train`."""
-    values = np.asarray(per_fold, float)
-    mean, k = float(values.mean()), len(values)
-    if k < 2:
-        return Estimate(mean, math.nan, math.nan, math.nan)
-    error = math.sqrt(values.var(ddof=1) * (1 / k + test_to_train))
-    if error < 1e-12:  # equal values leave no spread to judge by
-        return Estimate(mean, mean, mean, 1.0 if abs(mean) < 1e-12 else 0.5 ** (k - 1))
-    margin = float(special.stdtrit(k - 1, 1 - TAIL)) * error
-    p = 2 * float(special.stdtr(k - 1, -abs(mean) / error))
-    return Estimate(mean, mean - margin, mean + margin, p)
 
 
 def corrected_error(per_fold: ArrayLike, test_to_train: float, extra_variance: float = 0) -> float:

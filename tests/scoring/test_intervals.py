@@ -5,8 +5,6 @@ from sklearn import metrics as reference
 
 from benchmarks.intervals import Curve, World, epochs, measure, runs, sweeps
 from plantnet.scoring.intervals import (
-    Interval,
-    no_better_than_chance,
     paired_differences,
     score_intervals,
 )
@@ -78,11 +76,3 @@ def test_models_that_agree_on_every_photo_may_still_differ():
     labels = np.arange(30) % 2
     same = paired_differences(labels, labels, labels)["accuracy"]
     assert (same.value, same.p) == (0, 1) and same.low < -0.05 < 0.05 < same.high
-
-
-def test_chance():
-    labels = np.array([0] * 95 + [1] * 5)
-    assert no_better_than_chance(score_intervals(labels, np.zeros(100))["recall"], 2, 2)
-    assert not no_better_than_chance(score_intervals([0, 1], [0, 1])["recall"], 2, 2)
-    assert not no_better_than_chance(Interval(0.04, 0.03, 0.05), 299, 299)
-    assert not no_better_than_chance(Interval(0.7, 0.5, 0.9), 1, 5)
