@@ -9,10 +9,8 @@ import pandas as pd
 
 from plantnet.console import say
 from plantnet.errors import InputError, require_choice, some
-from plantnet.photos.sheets import Sheet, read_sheets
-from plantnet.photos.spelling import alike_sets, spelling_keys, words
-
-HEADER_WORDS = {"from", "old", "original", "current", "name", "class", "label", "folder", "source"}
+from plantnet.photos.renames import read_renames
+from plantnet.photos.spelling import alike_sets, spelling_keys
 
 
 def settle_names(photos: pd.DataFrame, policy: str, rename: Path | None = None) -> pd.DataFrame:
@@ -81,49 +79,9 @@ def _csv_row(cells: Sequence[str]) -> str:
 
 def _new_names(file: Path, classes: set[str]) -> dict[str, str]:
     """The table's new name for each class that it lists. All rows apply at once."""
-    table = _read_renames(file, classes)
+    table = read_renames(file, classes)
     respelt = _respellings(table, classes)
     new_names = {respelt.get(old, old): new for old, new in table.items()}
     if unused := [old for old in new_names if old not in classes]:
         say(f"{file.name}: no class here is called {some(map(repr, unused))}.")
     return new_names
-
-
-def _read_renames(file: Path, classes: set[str]) -> dict[str, str]:
-    sheet = max(read_sheets(file), key=lambda sheet: _fit(sheet, classes))
-    sheet.require_sound()
-    rows = _filled_rows(sheet)
-    if not any(len(cells) > 1 for cells in rows.values()):
-        raise InputError(f"{file} needs two columns: a class's name, then its new name.")
-    table: dict[str, str] = {}
-    for line, (old, *new) in rows.items():
-        is_heading = not new or (not table and bool(HEADER_WORDS & set(words(old))))
-        if is_heading and old not in classes:
-            continue
-        if len(new) != 1 or not old:
-            raise InputError(
-                f"{file}, row {line} needs just two cells: a class's name, then its new name "
-                "(or the same name, to keep it)."
-            )
-        if table.setdefault(old, new[0]) != new[0]:
-            raise InputError(f"{file}, row {line} gives {old!r} a second new name; keep one row.")
-    return table
-
-
-def _filled_rows(sheet: Sheet) -> dict[int, list[str]]:
-    """The rows by number, without the blank margins around the table."""
-    filled = {
-        line: [i for i, cell in enumerate(row) if cell] for line, row in enumerate(sheet.rows)
-    }
-    left = min((columns[0] for columns in filled.values() if len(columns) > 1), default=0)
-    return {
-        line + 1: sheet.rows[line][min(left, columns[0]) : columns[-1] + 1]
-        for line, columns in filled.items()
-        if columns
-    }
-
-
-def _fit(sheet: Sheet, classes: set[str]) -> tuple[int, int]:
-    """With no header to go by, the right sheet or delimiter is the one that gives known names."""
-    pairs = [cells for cells in _filled_rows(sheet).values() if len(cells) > 1]
-    return sum(cells[0] in classes for cells in pairs), len(pairs)

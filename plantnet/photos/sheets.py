@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from charset_normalizer import from_bytes
+from bs4 import UnicodeDammit
 from python_calamine import CalamineError, CalamineWorkbook
 
 from plantnet.csvfile import unescape
@@ -58,12 +58,10 @@ def _read_workbook(file: Path) -> list[Sheet]:
 
 
 def _read_text(file: Path) -> str:
-    # Excel's "Unicode text" is UTF-16, and its plain "CSV" is in the computer's own code page.
-    encodings = ["utf_8", "utf_16", "cp1252", locale.getencoding()]
-    text = from_bytes(file.read_bytes(), cp_isolation=encodings, threshold=1).best()
-    if text is None:
-        raise InputError(f"{file} is not a table of text; save it as 'CSV UTF-8' or .xlsx.")
-    return str(text).removeprefix("\ufeff")
+    # Excel's "Unicode text" has a byte-order mark; its plain "CSV" is in the computer's code page.
+    # The order is fixed, as detectors that guess take some UTF-8 tables for Western text.
+    encodings = ["utf-8", locale.getencoding(), "windows-1252"]
+    return UnicodeDammit(file.read_bytes(), user_encodings=encodings).unicode_markup or ""
 
 
 def _split_lines(file: Path, lines: list[str], mark: str) -> Sheet:

@@ -25,7 +25,7 @@ def clean_name(text: str) -> str:
 
 def words(name: str) -> list[str]:
     """The name's words and numbers, in lower case and without Latin accents or apostrophes."""
-    decomposed = unicodedata.normalize("NFD", name)
+    decomposed = unicodedata.normalize("NFKD", name)
     plain = re.sub(r"(?<=[A-Za-z]{2})[\u0300-\u036f]+|(?<=\w)['\u2019](?=\w)", "", decomposed)
     pieces = SEPARATOR.split(plain)
     return [word.casefold() for piece in pieces for word in NUMBER_OR_TEXT.findall(piece)]

@@ -13,9 +13,10 @@ from tests.helpers import snapshot, write_photos
 JOB = """
 import sys
 from pathlib import Path
-from plantnet.photos.catalog import build_catalog
+from plantnet.photos.pixels import store_pixels
 from plantnet.photos.sources import list_folder
-build_catalog(list_folder(Path(sys.argv[1])), [32], "copies")
+listing = list_folder(Path(sys.argv[1]))
+store_pixels(dict(listing.photos[["sha256", "path"]].values), listing.locate, [32])
 print("ready", flush=True)
 sys.stdin.read()
 """

@@ -89,6 +89,7 @@ def test_merging_does_not_depend_on_order_and_leaves_nothing_to_merge():
         ("\tRedRot\tred rot\n\tCañas, old\tcaña\n\t1\tmild\n", "utf-16"),
         (ROWS.replace("RedRot", "red_rot ").replace("1,", "1.0,") + "absent,x\n", "utf-8"),
         (ROWS + ROWS, "utf-8"),
+        (',New name,Class,Why\n0,red rot,RedRot,\n1,caña,"Cañas, old",x\n2,mild,1,y\n', "utf-8"),
     ],
 )
 def test_rename_tables_as_people_save_them_read_alike(tmp_path, text, encoding):
@@ -110,8 +111,8 @@ def test_all_rows_apply_at_once(tmp_path):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("", "two columns"),
-        ("RedRot\n", "two columns"),
+        ("from,to\n", "no row of two"),
+        ("RedRot\n", "row 1 needs just two"),
         (ROWS + "healthy,\n", "row 4 needs just two"),
         (ROWS + "healthy,a,b\n", "row 4 needs just two"),
         (ROWS + "RedRot,other\n", "second new name"),
