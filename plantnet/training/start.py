@@ -4,6 +4,7 @@ from pathlib import Path
 
 import torch
 
+from plantnet.console import pasteable
 from plantnet.data.partition import Partition, divide, divide_like, restore
 from plantnet.errors import InputError, some
 from plantnet.models.calibrated import CalibratedModel
@@ -45,18 +46,21 @@ def starting_network(
     earlier = RunFolder(job.init_from)
     old, inherited = load_model(earlier), SeenPhotos.load(earlier)
     if not resumed:
-        _refuse_leak(inherited, partition, earlier.path)
+        _refuse_leak(inherited, partition, earlier)
     if not (resumed or job.drop_classes):
         _refuse_lost_classes(old, partition, earlier.path)
     _take_weights(network, partition.classes, old, earlier.path)
     return network, seen + inherited
 
 
-def _refuse_leak(inherited: SeenPhotos, partition: Partition, at: Path) -> None:
-    if leaked := inherited.recognises(list(partition.part("test")["sha256"])).sum():
+def _refuse_leak(inherited: SeenPhotos, partition: Partition, earlier: RunFolder) -> None:
+    old_split = read_splits(earlier)
+    held_out_then = old_split.loc[old_split["split"] == "test", "sha256"]
+    hashes = partition.part("test")["sha256"]
+    if leaked := inherited.recognises(list(hashes[~hashes.isin(held_out_then)])).sum():
         raise InputError(
-            f"{at} was trained on {leaked} of this run's test photos; "
-            f"keep its test set with data.splits_from={at}."
+            f"{earlier.path} was trained on {leaked} of this run's test photos; "
+            f"keep its test set with {pasteable(f'data.splits_from={earlier.path}')}."
         )
 
 
