@@ -10,7 +10,7 @@ from timing import Timing, timed
 from plantnet.csvfile import read_csv
 from plantnet.data.loaders import loader_processes
 from plantnet.files import data_dir
-from plantnet.models.devices import best_accelerator
+from plantnet.models.devices import usable_device
 from plantnet.training.hardware import best_precision
 
 SUGARCANE = data_dir() / "sugarcane"
@@ -33,10 +33,10 @@ def link_split(run: Path, folder: Path) -> Path:
 
 
 def script(file: Path, photos: Path, size: int, *options: object) -> Timing:
-    device = best_accelerator()
+    device = usable_device()
     flags = (
         f"--model {MODEL} --num-classes 5 --img-size {size} --crop-pct 1.0 --device {device} "
-        f"--channels-last -j {max(2, loader_processes(device == 'cuda'))} "
+        f"--channels-last -j {max(2, loader_processes(device.type == 'cuda'))} "
         f"{AMP.get(best_precision(device), '')}"
     )
     return timed(file, "--data-dir", photos, *flags.split(), *options)

@@ -21,7 +21,8 @@ from plantnet.models.cpu.probe import fast_kernels_work
 from plantnet.models.devices import takes_channels_last
 from plantnet.models.fusion import folded
 from plantnet.models.trunk import split_frozen
-from plantnet.scoring.metrics import HEADLINE, headline
+from plantnet.runs.metrics import HEADLINE
+from plantnet.scoring.metrics import headline
 from plantnet.training.optimizer_state import match_layouts, start_momentum
 from plantnet.training.options import FitOptions
 from plantnet.training.schedulers import Policy
@@ -193,7 +194,7 @@ class ClassifierModule(LightningModule):
             own, shares = shares[0], shares * self.trainer.world_size
             torch.distributed.all_gather_object(shares, own)
         losses, predicted, targets = (torch.cat(column) for column in zip(*shares, strict=True))
-        figures = headline(predicted, targets, self.network.head.out_features)
+        figures = headline(predicted, targets)
         names = HEADLINE if split == "val" else ["accuracy"]
         return {f"{split}_loss": losses.mean().item()} | {f"{split}_{n}": figures[n] for n in names}
 

@@ -72,9 +72,11 @@ def test_the_cpu_trains_beside_a_card_that_cannot_be_used(cards, plantnet, tiny)
     assert "CUDA_VISIBLE_DEVICES" not in os.environ
 
 
-def test_a_gpu_is_refused_where_there_is_none(cards, refused, tiny):
+def test_a_gpu_is_refused_where_there_is_none(cards, refused, tiny, tmp_path):
     cards(0)
-    assert "no device gpu" in refused("train", *tiny, "trainer.accelerator=gpu")
+    out = tmp_path / "run"
+    assert "no device gpu" in refused("train", *tiny, "trainer.accelerator=gpu", f"out={out}")
+    assert not out.exists()
 
 
 @pytest.mark.parametrize("name", ["cuda:2", "mps", "tpu", "cuda:x", "meta"])

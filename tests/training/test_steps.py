@@ -19,6 +19,7 @@ from plantnet.training.module import ClassifierModule
 from plantnet.training.muon import Muon
 from plantnet.training.optimizer_state import match_layouts
 from plantnet.training.options import FitOptions
+from plantnet.training.precision import UnhookedFloat32
 from plantnet.training.schedulers import ConstantRate
 
 STEPS, BATCH = 6, 4
@@ -62,6 +63,10 @@ class Caching(MixedPrecision):
 def test_chunked_steps_equal_plain_ones_with_the_weight_cache_on(network):
     plain = train(network(), 1, precision="bf16-mixed")
     assert torch.equal(train(network(), STEPS, plugins=[Caching("bf16-mixed", "cpu")]), plain)
+
+
+def test_steps_without_lightnings_hooks_equal_those_with_them(network):
+    assert torch.equal(train(network(), 3, plugins=[UnhookedFloat32()]), train(network(), 3))
 
 
 @pytest.mark.parametrize("optimizer", [SGD, ADAMW, partial(Muon, lr=0.01)])
