@@ -19,7 +19,7 @@ from plantnet.runs.sweep import SweepFolder
 from plantnet.runs.tables import write_left_out, write_predictions
 from plantnet.scoring.evaluation import on_other_photos, on_own_test
 
-FILES = ("left_out.csv", "predictions.csv", "metrics.json")
+FILES = ("left_out.csv", "predictions.csv", "report.html", "model_card.md", "metrics.json")
 
 
 def evaluate_into(out: Path, config: DictConfig) -> EvaluationMetrics:
@@ -55,7 +55,10 @@ def evaluate_into(out: Path, config: DictConfig) -> EvaluationMetrics:
         write_left_out(file, evaluation.left_out)
     with outputs.writing("predictions.csv") as file:
         write_predictions(file, evaluation.predictions)
-    write_run_report(RunFolder(out), metrics, evaluation.predictions, evaluation.models[0])
+    model = evaluation.models[0]
+    write_run_report(
+        RunFolder(out), metrics, evaluation.predictions, model, members=runs, outputs=outputs
+    )
     with outputs.writing("metrics.json") as file:
         write_record(file, metrics)
     return metrics

@@ -7,6 +7,7 @@ import pandas as pd
 from markupsafe import Markup
 
 from plantnet.inference.predictor import Predictor
+from plantnet.reports import verdict
 from plantnet.reports.tables import Table, headline_table
 from plantnet.runs.folder import RunFolder
 from plantnet.runs.metrics import EvaluationMetrics, Metrics, RunMetrics
@@ -57,7 +58,7 @@ class _Scored(Result):
         return read_predictions(RunFolder(self.folder))
 
     def _sentences(self) -> list[str]:
-        return []
+        return [*verdict.warnings(self.metrics), *verdict.findings(self.metrics)]
 
     def _table(self) -> Table:
         return headline_table(self.metrics)

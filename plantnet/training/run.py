@@ -13,7 +13,8 @@ from plantnet.models.classifier import Classifier
 from plantnet.models.fusion import folded
 from plantnet.models.trunk import split_frozen
 from plantnet.photos.catalog import announce, with_files
-from plantnet.reports.run_report import captioned_mistakes, write_run_report
+from plantnet.reports.mistakes import captioned_mistakes
+from plantnet.reports.run_report import write_run_report
 from plantnet.runs.folder import RunFolder
 from plantnet.runs.identity import method_name, method_of
 from plantnet.runs.metrics import RunMetrics, Timings
@@ -21,6 +22,8 @@ from plantnet.runs.records import write_record
 from plantnet.runs.saved_model import save_model
 from plantnet.runs.seen import SeenPhotos
 from plantnet.runs.tables import write_left_out, write_splits
+from plantnet.scoring.metrics import current_metrics
+from plantnet.scoring.shortcuts import find_shortcuts
 from plantnet.training.finishing import calibrate_and_score, save_graph
 from plantnet.training.fitting import fit
 from plantnet.training.job import Job
@@ -35,7 +38,7 @@ def train(job: Job, out: Path, in_sweep: bool = False) -> RunMetrics:
     run.check_identity(job.identity, job.defaults)
     if run.finished:
         say(f"{out} is already finished.")
-        return run.read_metrics()
+        return _finished_metrics(run)
 
     started = time.perf_counter()
     if job.data.batch_size < 4 * job.hardware.devices:
@@ -54,6 +57,12 @@ def train(job: Job, out: Path, in_sweep: bool = False) -> RunMetrics:
         run.write_config({**job.settings, "out": str(out)})
         metrics = _complete(job, run, network, seen, started, in_sweep)
         write_record(run.metrics, metrics)
+    return metrics
+
+
+def _finished_metrics(run: RunFolder) -> RunMetrics:
+    metrics = current_metrics(run)
+    assert isinstance(metrics, RunMetrics)
     return metrics
 
 
@@ -116,9 +125,10 @@ def _complete(
             train_s=round(trained - prepared, 2),
             score_s=round(time.perf_counter() - trained, 2),
         )
+        metrics.shortcuts = find_shortcuts(data.photos, data.listing, data.size)
         save_model(run, model.cpu(), metrics)
         seen.save(run)
-        write_run_report(run, metrics, with_files(predictions, data.listing), model)
+        write_run_report(run, metrics, with_files(predictions, data.listing), model, brief=in_sweep)
         if not in_sweep:  # where it would slow each job, and double its size
             save_graph(run, model)
         tracker.log_result(metrics, captioned_mistakes(predictions, data.size))
