@@ -1,7 +1,7 @@
 """Reads photos' classes and splits from the folders that they lie in."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from pathlib import Path
 
 import pandas as pd
@@ -31,6 +31,7 @@ def read_layout(root: Path, paths: list[str], class_folders: str | None = None) 
     if class_folders is not None:
         require_choice("data.class_folders", class_folders, CLASS_FOLDERS)
     splits, folders = _take_splits(root, _unwrapped(paths))
+    folders = _without_inner_wrappers(folders)
     if class_folders is None:
         _refuse_two_readings(root, set(folders))
     # One key serves every source, and some of them may have one level only.
@@ -59,6 +60,15 @@ def _without_wrappers(folders: list[Folders]) -> list[Folders]:
     return folders
 
 
+def _without_inner_wrappers(folders: list[Folders]) -> list[Folders]:
+    """Tomato/Tomato/healthy and Tomato/images/healthy are read as Tomato/healthy."""
+    by_outer = defaultdict(list)
+    for parts in folders:
+        by_outer[parts[:1]].append(parts[1:])
+    unwrapped = {outer: iter(_without_wrappers(inner)) for outer, inner in by_outer.items()}
+    return [parts[:1] + next(unwrapped[parts[:1]]) for parts in folders]
+
+
 def _names_at(folders: list[Folders], depth: int) -> set[str]:
     return {parts[depth] for parts in folders if len(parts) > depth}
 
@@ -67,7 +77,10 @@ def _take_splits(root: Path, folders: list[Folders]) -> tuple[list[str], list[Fo
     """Each photo's split, and its folders without the one that names the split."""
     names = _names_at(folders, 0)
     splits = _split_folders(names)
-    if names and (len(splits) == len(names) or "train" in splits.values()):
+    # A lone `test` may be a class, but not if there is a `train` anywhere.
+    every_name = {name for parts in set(folders) for name in parts}
+    has_train = "train" in {*splits.values(), *map(split_name, every_name)}
+    if splits and (len(splits) == len(names) or has_train):
         return _take_outer_splits(root, folders, splits)
     for depth in (1, 2):
         names = _names_at(folders, depth)

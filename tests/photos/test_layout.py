@@ -51,6 +51,7 @@ def test_a_class_may_hold_the_word_train_or_test(names):
         [f"{split}/{folder}" for split in ("train", "test") for folder in CROPS],
         [folder.replace("/", f"/{split}/") for split in ("train", "test") for folder in CROPS],
         ["Tomato/Tomato_healthy", "Tomato/Tomato_blight", "Potato/Potato_Healthy"],
+        [folder.replace("/", "/images/") for folder in CROPS],
         ["north/blight", "south/blight", "east/healthy"],
     ],
 )
@@ -82,3 +83,8 @@ def test_wrappers_and_order_never_change_a_reading():
         photos = chance.sample([(s, c) for s in ("train", "val", "test") for c in "abc"], 9)
         labels, splits = read([wrappers + layout.format(*photo) for photo in photos])
         assert list(zip(splits, labels, strict=True)) == photos
+
+
+def test_splits_at_different_depths_are_refused():
+    with pytest.raises(InputError, match="mixes split folders"):
+        read(["Set/Set/train/a", "Set/Set/valid/a", "test/test"])
