@@ -14,8 +14,7 @@ from plantnet.data.splits import SplitRule, split_photos
 from plantnet.photos.catalog import build_catalog
 from plantnet.photos.pixels import pixel_store
 from plantnet.photos.sources import list_folder
-from plantnet.photos.twins import embeddings
-from plantnet.photos.twins.duplicates import group_bursts
+from plantnet.photos.twins.plates import SOURCE
 
 CLASSES = 299
 
@@ -45,21 +44,14 @@ def main() -> None:
 
         listing = list_folder(Path(work, "photos"))
         done("list and hash")
-        build_catalog(listing, [embeddings.SIZE], "identical")
+        build_catalog(listing, [SOURCE], "identical")
         done("decode and store")
-        photos = build_catalog(listing, [embeddings.SIZE], "copies").photos
-        done("find copies")
-        # Computing embeddings is one forward pass a photo; it is the search that could grow faster.
-        random = np.random.default_rng(0)
-        vectors = random.standard_normal((count, 1280), np.float32)
-        vectors += random.standard_normal((CLASSES, 1280), np.float32)[photos["label"].astype(int)]
-        last = time.process_time()
-        group_bursts(vectors, np.arange(count))
-        del vectors
-        done("search for bursts, in generated embeddings")
+        photos = build_catalog(listing, [SOURCE]).photos
+        done(f"find copies and bursts ({photos['twin'].nunique()} groups)")
         split_photos(photos, SplitRule(folds=5, val_fraction=0.1))
         done("split")
-        rows = pixel_store(embeddings.SIZE).rows(photos["sha256"])
+        rows = pixel_store(SOURCE).rows(photos["sha256"])
+        random = np.random.default_rng(0)
         read = sum(rows[b].nbytes for b in np.array_split(random.permutation(count), count // 32))
         done(f"read {read / 1e9:.1f} GB in shuffled batches")
 

@@ -5,14 +5,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from plantnet.auditing import probes
+from plantnet.auditing import embeddings, probes
 from plantnet.parallel import in_parallel
 from plantnet.photos.catalog import build_catalog
 from plantnet.photos.decode import stored_size
 from plantnet.photos.names import name_variants, settle_names
 from plantnet.photos.pixels import pixel_store
 from plantnet.photos.sources import Listing
-from plantnet.photos.twins import embeddings
 from plantnet.photos.twins.duplicates import THUMBNAIL
 
 

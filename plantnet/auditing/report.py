@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from plantnet.auditing import embeddings
 from plantnet.errors import some
 from plantnet.photos.pixels import pixel_store
 from plantnet.photos.sources import Listing
-from plantnet.photos.twins import embeddings
 from plantnet.reports.pages import write_page
 from plantnet.reports.tables import Table
 

@@ -13,11 +13,11 @@ from plantnet.runs.folder import require_empty
 
 def main(arguments: Namespace) -> None:
     out = arguments.out or new_folder("audit")
-    refuse_inside(out, arguments.photos, "--out FOLDER")
+    refuse_inside(out, arguments.photos[0], "--out FOLDER")
     if not (out / "audit.json").exists():
         require_empty(out, "an audit")
     columns = dict(column.partition("=")[::2] for column in arguments.column)
-    listing = list_folder(arguments.photos, arguments.labels, columns)
+    listing = list_folder(arguments.photos[0], arguments.labels, columns)
     findings = audit(listing, "copies" if arguments.no_bursts else "bursts")
     write_json(out / "audit.json", findings)
     write_audit_page(out / "audit.html", findings, listing)

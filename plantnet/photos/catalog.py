@@ -53,7 +53,8 @@ def build_catalog(
     if "source" not in photos:  # a listing that a user's own data set made
         photos["source"] = ""
     paths = dict(zip(photos["sha256"], photos["path"], strict=True))
-    failures = store_pixels(paths, listing.locate, {*sizes, *search.sizes(photos)})
+    sizes = {*sizes, *search.sizes(listing.locate(photos["path"][0]))}
+    failures = store_pixels(paths, listing.locate, sizes)
     failed = photos["sha256"].isin(failures)
     unreadable = {row.path: failures[row.sha256] for row in photos[failed].itertuples()}
     if failed.all():

@@ -1,81 +1,48 @@
-"""Finds copies of one photo, and bursts of shots of one subject."""
+"""Plain copies, which their thumbnails give away: resized, re-encoded, flipped, quarter-turned."""
 
 import math
 
 import numpy as np
-from scipy.cluster.hierarchy import DisjointSet
 from scipy.fft import dctn
 
-from plantnet.photos.twins.neighbours import close_pairs
+from plantnet.photos.twins.neighbours import nearest_pairs
 
 THUMBNAIL = 16
 # In grey levels between thumbnails. The second limit tells apart photos from a fixed rig, which
 # differ in one small place only.
 COPY_RMS = 4.0
 COPY_LARGEST = 16
-DETAIL = 64
-DETAIL_LARGEST = 48
-
-# Cosine similarity of centred embeddings. Between the two, most pairs are repeats and some merely
-# look alike, so those links stop before they chain a class into one group.
-SURE_BURST = 0.9
-LIKELY_BURST = 0.75
-LIKELY_GROUP_LIMIT = 12
+# Enough to connect any cluster, and a bound on memory when thousands of photos are alike.
+NEIGHBOURS = 8
+POSES = [(flipped, turns) for flipped in (False, True) for turns in range(4)]
 
 
-def copy_pairs(thumbnails: np.ndarray) -> np.ndarray:
-    """Index pairs that show one photo, resized, re-encoded, flipped or turned."""
+def plain_copies(thumbnails: np.ndarray) -> np.ndarray:
+    """Rows of two indices, and the pose in which the second thumbnail is the first."""
     # Flips change only the signs of a DCT and turns transpose it, so these vectors are the same
-    # in all 8 orientations, and never further apart than the thumbnails are.
+    # in all 8 poses, and never further apart than the thumbnails are.
     spectra = np.abs(dctn(thumbnails.astype(np.float32), axes=(1, 2), norm="ortho")[:, :6, :6])
     vectors = (spectra + spectra.swapaxes(1, 2)).reshape(len(spectra), -1) / 2
     radius = COPY_RMS * math.sqrt(THUMBNAIL * THUMBNAIL * 3)
-    candidates, _ = close_pairs(vectors - vectors.mean(0), radius)
-    blocks = np.array_split(candidates, len(candidates) // 4096 + 1)
-    return np.concatenate([b[_match(thumbnails[b[:, 0]], thumbnails[b[:, 1]])] for b in blocks])
+    pairs = nearest_pairs(np.rint(vectors).astype(np.int16), NEIGHBOURS, radius)
+    blocks = np.array_split(pairs, len(pairs) // 4096 + 1)
+    poses = np.concatenate([best_poses(*thumbnails[block.T]) for block in blocks])
+    return np.column_stack([pairs, poses])[poses >= 0]
 
 
-def same_in_detail(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """For pairs of copies at `DETAIL` px, whether they agree even in spots that thumbnails blur."""
-    return _match(first, second, DETAIL_LARGEST, DETAIL_LARGEST)
-
-
-def _match(
-    first: np.ndarray, second: np.ndarray, largest: int = COPY_LARGEST, rms: float = COPY_RMS
-) -> np.ndarray:
-    matched = np.zeros(len(first), bool)
+def best_poses(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """For pairs of thumbnails, the pose in which they are closest, or -1 if they differ in all."""
+    errors = np.full((len(POSES), len(first)), np.inf)
     signed = first.astype(np.int16)
-    for mirrored in (second, second[:, ::-1]):
-        for turns in range(4):
-            gap = np.abs(signed - np.rot90(mirrored, turns, (1, 2)))
-            near = np.flatnonzero(gap.max((1, 2, 3)) <= largest)
-            matched[near] |= np.square(gap[near]).mean((1, 2, 3)) <= rms**2
-    return matched
+    for pose in range(len(POSES)):
+        gap = np.abs(signed - posed(second, pose))
+        near = np.flatnonzero(gap.max((1, 2, 3)) <= COPY_LARGEST)
+        errors[pose, near] = np.square(gap[near]).mean((1, 2, 3))
+    return np.where(errors.min(0) <= COPY_RMS**2, errors.argmin(0), -1)
 
 
-def group_copies(thumbnails: np.ndarray) -> np.ndarray:
-    """For each photo, the lowest index among its copies."""
-    groups = DisjointSet(range(len(thumbnails)))
-    for first, second in copy_pairs(thumbnails).tolist():
-        groups.merge(first, second)
-    return _lowest_members(groups)
-
-
-def group_bursts(embeddings: np.ndarray, copies: np.ndarray) -> np.ndarray:
-    """For each photo, the lowest index among its copies and burst shots."""
-    originals = np.unique(copies)
-    vectors = embeddings[originals].astype(np.float32)
-    vectors -= vectors.mean(0)
-    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-6)
-    pairs, distances = close_pairs(vectors, math.sqrt(2 - 2 * LIKELY_BURST))
-    groups = DisjointSet(range(len(originals)))
-    for (first, second), distance in zip(pairs.tolist(), distances, strict=True):
-        size = groups.subset_size(first) + groups.subset_size(second)
-        if 1 - distance**2 / 2 >= SURE_BURST or size <= LIKELY_GROUP_LIMIT:
-            groups.merge(first, second)
-    return originals[_lowest_members(groups)][np.searchsorted(originals, copies)]
-
-
-def _lowest_members(groups: DisjointSet) -> np.ndarray:
-    lowest: dict[int, int] = {}
-    return np.array([lowest.setdefault(groups[index], index) for index in groups])
+def posed(pixels: np.ndarray, pose: int) -> np.ndarray:
+    """One photo or a batch, flipped and turned."""
+    flipped, turns = POSES[pose]
+    shown = np.flip(pixels, -3) if flipped else pixels
+    return np.ascontiguousarray(np.rot90(shown, turns, (-3, -2)))

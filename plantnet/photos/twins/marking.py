@@ -1,28 +1,26 @@
 """Marks each photo's copies and bursts, and finds those that lie under several labels."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from plantnet.errors import require_choice
-from plantnet.files import cache_dir, digest, read_json, write_json
+from plantnet.files import cache_dir, digest, read_memo, write_memo
+from plantnet.photos.decode import Photo, UnreadablePhoto, stored_size
 from plantnet.photos.pixels import DECODER_VERSION, pixel_store, store_pixels
 from plantnet.photos.sources import Listing
-from plantnet.photos.twins import embeddings
-from plantnet.photos.twins.duplicates import (
-    DETAIL,
-    THUMBNAIL,
-    copy_pairs,
-    group_bursts,
-    group_copies,
-    same_in_detail,
-)
+from plantnet.photos.twins.conflicts import find_conflicts, under_several_labels
+from plantnet.photos.twins.duplicates import THUMBNAIL
+from plantnet.photos.twins.grouping import Pixels, find_groups
+from plantnet.photos.twins.plates import SOURCE
+from plantnet.photos.twins.sketches import sketch_store, store_sketches
 
 ID_LENGTH = 16
-# Raise this whenever duplicates.py or neighbours.py would find other groups.
-GROUPING_VERSION = 2
+# Raise this whenever this package would find other groups or conflicts.
+GROUPING_VERSION = 3
+SMALLEST_DETAILED = 48  # pixels on the longer side; smaller photos have too few blobs to match
 
 
 @dataclass(frozen=True)
@@ -31,58 +29,91 @@ class TwinSearch:
 
     grouping: str = "bursts"
     known: Mapping[str, str] | None = None
-    device: str = "cpu"
-    weights: str | None = None  # the user's own file, for machines with no network
 
     def __post_init__(self) -> None:
         require_choice("data.grouping", self.grouping, ("bursts", "copies", "identical"))
 
-    def sizes(self, photos: pd.DataFrame) -> set[int]:
-        """The sizes at which `mark` needs these photos in the pixel store."""
-        searches = self.grouping == "bursts" and not self._covers(photos)
-        return {THUMBNAIL, embeddings.SIZE} if searches else {THUMBNAIL}
+    def sizes(self, sample: Photo) -> set[int]:
+        """The sizes at which `mark` will read photos like this one, to store in one decoding."""
+        detailed = self.grouping != "identical" and _is_detailed(sample)
+        return {THUMBNAIL, SOURCE} if detailed else {THUMBNAIL}
 
     def mark(self, photos: pd.DataFrame, listing: Listing) -> tuple[pd.DataFrame, pd.DataFrame]:
         """The photos with `copy` and `twin`, and those among them that are label conflicts."""
-        ids, known = photos["sha256"].str[:ID_LENGTH], self._covers(photos)
-        copies, twins = _group(
-            list(photos["sha256"].unique()), "copies" if known else self.grouping
-        )
-        photos = photos.assign(copy=ids.map(copies), twin=ids.map(self.known if known else twins))
+        ids = photos["sha256"].str[:ID_LENGTH]
+        if self.grouping == "identical":
+            photos = photos.assign(copy=ids, twin=ids)
+            return photos, photos[under_several_labels(photos, "sha256")]
+        known = self.known if self.grouping == "bursts" else None
+        covered = known is not None and ids.isin(known.keys()).all()
+        distinct = photos.drop_duplicates("sha256")
+        copies, twins, detailed = _search(distinct, listing, plain_only=covered)
+        _keep_sketches(distinct[detailed > 0], listing)
+        names = ids[distinct.index].to_numpy()
+        photos = photos.assign(copy=ids.map(dict(zip(names, names[copies], strict=True))))
+        found = names[twins if self.grouping == "bursts" else copies]
+        photos["twin"] = ids.map(known if covered else dict(zip(names, found, strict=True)))
         return photos, _conflicts(photos, listing)
 
-    def _covers(self, photos: pd.DataFrame) -> bool:
-        ids = set(photos["sha256"].str[:ID_LENGTH])
-        return self.grouping == "bursts" and self.known is not None and ids <= set(self.known)
+
+def _search(photos: pd.DataFrame, listing: Listing, plain_only: bool) -> np.ndarray:
+    """Three rows: the `Groups` of these distinct photos, and which are large enough for detail."""
+
+    def search() -> np.ndarray:
+        thumbnails = pixel_store(THUMBNAIL).rows(photos["sha256"])[:]
+        detailed = np.array([plain_only or _is_detailed(listing.locate(p)) for p in photos["path"]])
+        searched = detailed & (not plain_only)
+        pixels = _pixels(photos[searched], listing)
+        places = np.cumsum(searched) - 1
+        groups = find_groups(thumbnails, lambda index: pixels(places[index]), searched)
+        return np.vstack([*groups, detailed])
+
+    return _remembered(
+        ["groups", bool(plain_only), list(photos["sha256"])], (3, len(photos)), search
+    )
 
 
 def _conflicts(photos: pd.DataFrame, listing: Listing) -> pd.DataFrame:
-    """A closer look comes first, as one leaf before and after infection can pass for a copy."""
-    mixed = photos[photos.groupby("copy")["label"].transform("nunique") > 1]
+    mixed = photos[under_several_labels(photos, "copy")]
     if mixed.empty:
         return mixed
-    store_pixels(dict(zip(mixed["sha256"], mixed["path"], strict=True)), listing.locate, [DETAIL])
-    detail = pixel_store(DETAIL).rows(mixed["sha256"])
-    conflicting = np.array(mixed.groupby("sha256")["label"].transform("nunique") > 1)
-    labels, copies = mixed["label"].to_numpy(), mixed["copy"].to_numpy()
-    for pair in copy_pairs(pixel_store(THUMBNAIL).rows(mixed["sha256"])[:]):
-        first, second = pair
-        if labels[first] != labels[second] and copies[first] == copies[second]:
-            conflicting[pair] |= same_in_detail(detail[pair[:1]], detail[pair[1:]])
-    return mixed[conflicting]
+
+    def check() -> np.ndarray:
+        thumbnails = pixel_store(THUMBNAIL).rows(mixed["sha256"])[:]
+        return find_conflicts(mixed, thumbnails, _pixels(mixed, listing))
+
+    subject = ["conflicts", mixed[["sha256", "label", "copy"]].to_numpy().tolist()]
+    return mixed[_remembered(subject, (len(mixed),), check) > 0]
 
 
-def _group(hashes: list[str], grouping: str) -> tuple[dict[str, str], dict[str, str]]:
-    """For each photo's id, the lowest id among its copies, and among its twins."""
-    memo = cache_dir("groups") / f"{digest([DECODER_VERSION, GROUPING_VERSION, grouping, hashes])}"
-    if not memo.exists():
-        copies = np.arange(len(hashes))
-        if grouping != "identical":
-            copies = group_copies(pixel_store(THUMBNAIL).rows(hashes)[:])
-        twins = copies
-        if grouping == "bursts":
-            twins = group_bursts(embeddings.embeddings(hashes), copies)
-        write_json(memo, [copies.tolist(), twins.tolist()])
-    ids = [sha256[:ID_LENGTH] for sha256 in hashes]
-    copy_of, twin_of = ({a: ids[b] for a, b in zip(ids, f, strict=True)} for f in read_json(memo))
-    return copy_of, twin_of
+def _keep_sketches(photos: pd.DataFrame, listing: Listing) -> None:
+    missing = photos[photos["sha256"].isin(sketch_store().missing(photos["sha256"]))]
+    if len(missing):
+        _pixels(missing, listing)
+        store_sketches(list(missing["sha256"]))
+
+
+def _pixels(photos: pd.DataFrame, listing: Listing) -> Pixels:
+    """Stores the photos at `SOURCE`, and returns a way to read each by its position."""
+    store_pixels(dict(zip(photos["sha256"], photos["path"], strict=True)), listing.locate, [SOURCE])
+    rows = pixel_store(SOURCE).rows(photos["sha256"])
+    return lambda position: rows[position : position + 1][0]
+
+
+def _is_detailed(photo: Photo) -> bool:
+    try:
+        return max(stored_size(photo)) >= SMALLEST_DETAILED
+    except UnreadablePhoto:
+        return True  # decoding names it
+
+
+def _remembered(
+    subject: object, shape: tuple[int, ...], compute: Callable[[], np.ndarray]
+) -> np.ndarray:
+    """Whole numbers, computed once for all runs on these photos."""
+    memo = cache_dir("groups") / f"{digest([DECODER_VERSION, GROUPING_VERSION, subject])}.json"
+    numbers = read_memo(memo, list[int])
+    if numbers is None or len(numbers) != np.prod(shape):
+        numbers = compute().astype(int).ravel().tolist()
+        write_memo(memo, numbers)
+    return np.reshape(numbers, shape)
