@@ -27,7 +27,7 @@ def prepare_process() -> None:
     if not os.environ.get("PLANTNET_DEBUG"):
         # Our own messages use the console, so all that is logged or warned of is the libraries'.
         logging.disable(logging.WARNING)
-        warnings.simplefilter("ignore")
+        warnings.simplefilter("ignore", append=True)  # last, so that -W error still counts
         os.environ["PYTHONWARNINGS"] = "ignore"
 
 
