@@ -11,10 +11,10 @@ from omegaconf import DictConfig
 
 from plantnet.commands.jobs import factory, make_job
 from plantnet.commands.overrides import quoted_text, resolved
-from plantnet.console import say, track
+from plantnet.console import pasteable, say, track
 from plantnet.errors import InputError
 from plantnet.photos.sources import Listing
-from plantnet.reports.sweep_report import report_sweep
+from plantnet.reports.sweep_report import report_sweep, sweep_outputs
 from plantnet.runs.folder import RunFolder
 from plantnet.runs.identity import job_name
 from plantnet.runs.sweep import SweepEntry, SweepFolder, join_method
@@ -29,6 +29,7 @@ def run_sweep(sweeper: Any, jobs: Sequence[Sequence[str]]) -> None:
     if not overrides_of:
         raise InputError(next(iter(errors.values())))
     sweep.expect(entries)
+    sweep_outputs(sweep)  # refuses an edited table now, not after the training
     pending = [name for name in overrides_of if not RunFolder(sweep.path / name).finished]
     say(f"{len(pending)} of {len(entries)} jobs to run in {sweep.path}.")
     if pending:
@@ -43,7 +44,7 @@ def run_sweep(sweeper: Any, jobs: Sequence[Sequence[str]]) -> None:
     if errors:
         raise InputError(
             f"{len(errors)} of {len(entries)} jobs failed, as listed above; "
-            f"fix the cause and run the command again with out={sweep.path}."
+            f"fix the cause and run the command again with {pasteable(f'out={sweep.path}')}."
         )
 
 

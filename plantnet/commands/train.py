@@ -39,8 +39,12 @@ def task(config: DictConfig) -> str | None:
     from plantnet.training.run import train
 
     out = Path(settings["out"]).expanduser()
-    show_run(out, train(make_job(settings), out))
-    results.print(f"Next:   {command_line('predict', out, 'PHOTOS')}")
+    metrics = train(make_job(settings), out)
+    show_run(out, metrics)
+    if metrics.held_out.at_chance:
+        results.print("Next:   open the report, which says what to try.")
+    else:
+        results.print(f"Next:   {command_line('predict', out, 'PHOTOS')}")
     results.print(f"   or:  {command_line('evaluate', f'run={out}')}")
     return None
 
@@ -55,8 +59,9 @@ def _sweep_job(config: DictConfig) -> str | None:
     try:
         metrics = train(make_job(resolved(config)), out, in_sweep=True)
     except (Exception, SystemExit) as error:
-        if isinstance(error, SystemExit) and "SUBMITIT_EXECUTOR" in os.environ:
-            raise  # how submitit leaves a job that it has requeued
+        if "SUBMITIT_EXECUTOR" in os.environ and (requeue := _exit_behind(error)):
+            say(f"Requeued {out.name}.")
+            raise requeue from None
         if not isinstance(error, InputError | OSError):
             traceback.print_exc()
         reason = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
@@ -66,3 +71,10 @@ def _sweep_job(config: DictConfig) -> str | None:
         gc.collect()  # a Trainer and its module refer to each other
     say(f"Finished {out.name}: validation F1 {metrics.val.f1:.3f}")
     return None
+
+
+def _exit_behind(error: BaseException | None) -> SystemExit | None:
+    """submitit exits a job that it has requeued. Slurm's killing of loaders may then hide that."""
+    while error is not None and not isinstance(error, SystemExit):
+        error = error.__context__
+    return error

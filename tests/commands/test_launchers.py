@@ -121,6 +121,19 @@ def test_ctrl_c_cancels_the_jobs_which_may_be_requeued(slurm, tmp_path, override
     assert submitted(slurm, "7_0")._timeout_countdown == requeues
 
 
+def test_a_loader_killed_by_the_requeue_is_no_failure(plantnet, tiny, tmp_path, monkeypatch):
+    def requeue(*_, **__):
+        try:
+            sys.exit(-1)
+        finally:
+            raise RuntimeError("DataLoader worker is killed by signal: Terminated.")
+
+    monkeypatch.setattr("plantnet.training.run.train", requeue)
+    monkeypatch.setenv("SUBMITIT_EXECUTOR", "slurm")
+    with pytest.raises(SystemExit, match="-1"):
+        plantnet("train", "-m", *tiny, f"out={tmp_path}")
+
+
 @posix
 def test_slurms_refusal_is_one_line(slurm):
     slurm.script("sbatch", "echo 'sbatch: error: invalid partition specified: gpu' >&2; exit 1")

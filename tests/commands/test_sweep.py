@@ -59,6 +59,13 @@ def test_other_photos_or_settings_are_never_averaged_in(plantnet, tiny, sweep, t
     assert summary["method"][2] == "step, fit.label_smoothing=0.2"
 
 
+def test_an_edited_table_is_refused_before_any_training(refused, tiny, sweep, tmp_path):
+    grown = shutil.copytree(sweep, tmp_path / "sweep")
+    (grown / "table.csv").write_text("my notes")
+    assert "table.csv" in refused("train", *GRID, *tiny, "fold=2", f"out={grown}")
+    assert not list(grown.glob("*fold2*"))
+
+
 def test_failing_jobs_are_listed_and_stop_no_other(plantnet, tiny, tmp_path, monkeypatch):
     train = run.train
     monkeypatch.setattr(
