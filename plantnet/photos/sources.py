@@ -90,7 +90,7 @@ def list_folder(
         inner = source.inner(part["path"])
         hashes = content_hashes(source.folder, inner)
         parts.append(part.assign(sha256=[hashes.get(path, "") for path in inner]))
-    photos = pd.concat(parts)
+    photos = _rest_to_training(pd.concat(parts))
     lost = photos["sha256"] == ""
     left_out |= dict.fromkeys(photos.loc[lost, "path"], "cannot be opened; check its permissions")
     return Listing(name, photos[~lost], partial(_locate, sources), left_out)
@@ -184,6 +184,14 @@ def _with_folder_splits(source: Source, photos: pd.DataFrame) -> pd.DataFrame:
     paths = photos.loc[photos["label"] != "", "path"]
     splits = dict(zip(paths, read_splits(source.root, source.inner(paths)), strict=True))
     return photos.assign(split=[splits.get(path, "") for path in photos["path"]])
+
+
+def _rest_to_training(photos: pd.DataFrame) -> pd.DataFrame:
+    """Where only some photos have a split, as when one source has no split folders."""
+    if not photos["split"].any():
+        return photos
+    unplaced = (photos["split"] == "") & (photos["label"] != "")
+    return photos.assign(split=photos["split"].mask(unplaced, "train"))
 
 
 def _labelled(source: Source, photos: pd.DataFrame) -> pd.DataFrame:

@@ -143,6 +143,14 @@ def test_several_sources_make_one_listing(tmp_path):
         list_folder([moved, moved / "rust"])
 
 
+def test_a_source_with_no_split_trains_beside_one_that_has_it(tmp_path):
+    folders = ["north/test", "north/train", "south"]
+    for first, folder in enumerate(folders):
+        write_photos(tmp_path / folder, ["a", "b"], 1, first)
+    photos = list_folder([tmp_path / "north", tmp_path / "south"]).photos
+    assert list(photos["split"]) == ["test"] * 2 + ["train"] * 4
+
+
 def test_one_table_spans_sources_of_one_name(tmp_path):
     roots = [write_photos(tmp_path / farm, ["photos"], 1) / "photos" for farm in "ab"]
     table = tmp_path / "t.csv"
