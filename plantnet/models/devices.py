@@ -46,10 +46,6 @@ def usable_device(name: str | torch.device | None = None, index: int | None = No
     return torch.device("cpu")
 
 
-def best_accelerator() -> str:
-    return usable_device().type
-
-
 @contextmanager
 def unusable_cards_hidden() -> Iterator[None]:
     """Lightning and the optimisers start CUDA for any card that is listed, even on a CPU.

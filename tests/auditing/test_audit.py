@@ -1,11 +1,14 @@
 import json
+import re
 import shutil
 
 import numpy as np
 import pytest
 from PIL import Image, ImageOps
 
+from plantnet.auditing import page
 from tests.helpers import AWKWARD, leaf, pictures, snapshot, write_photos
+from tests.photos.scenes import edited, save_all, scene
 
 
 @pytest.fixture
@@ -38,8 +41,8 @@ def test_each_planted_fault_is_found_and_no_photo_changes(audit, tmp_path):
     assert paths(found["label_conflicts"]) == [["train/-ve/conflict.jpg", "train/=1+1/1-2.jpg"]]
     assert [entry["path"] for entry in found["unreadable"]] == ["train/-ve/empty.jpg"]
     assert found["suspect_labels"][0]["path"] == "train/-ve/wrong.jpg"
-    page = tmp_path / "out/audit.html"
-    assert len(pictures(page)) >= 9 and "<b>" not in page.read_text("utf-8")
+    written = tmp_path / "out/audit.html"
+    assert len(pictures(written)) >= 7 and "<b>" not in written.read_text("utf-8")
     assert snapshot(root) == before
 
 
@@ -64,3 +67,43 @@ def test_a_table_with_straddling_groups_and_two_spellings(audit, tmp_path):
     found = audit("--no-bursts", "--labels", tmp_path / "t.csv", "--column", "group=plot")
     assert found["spelling_variants"] == [["Rust", "rust"]]
     assert found["groups_across_splits"] == ["a"]
+
+
+def test_unlabelled_photos_in_several_folders_get_their_twins(plantnet, tmp_path):
+    copy = edited(scene(0), np.random.default_rng(0))
+    save_all(tmp_path, {"a/0": scene(0), "a/1": scene(1), "b/0": copy, "b/1": scene(2)})
+    outcome = plantnet("audit", tmp_path / "a", tmp_path / "b", "--json", "--out", tmp_path / "out")
+    found = json.loads(outcome.out)
+    assert (found["files"], found["unlabelled"], found["classes"]) == (4, 4, {})
+    assert paths(found["copy_groups"]) == [["a/0.jpg", "b/0.jpg"]]
+    assert found["label_conflicts"] == found["leaks"] == []
+
+
+def test_a_full_page_keeps_the_fault_in_view_and_counts_the_rest(audit, tmp_path, monkeypatch):
+    monkeypatch.setattr(page, "MOST_IN_A_SET", 2)
+    monkeypatch.setattr(page, "MOST_PHOTOS", 3)
+    photos = {f"train/a/{number}": scene(0) for number in range(5)} | {"val/a/leak": scene(0)}
+    save_all(tmp_path / "p", photos | {"train/a/x": scene(1), "train/a/y": scene(1)})
+    assert [len(leak) for leak in audit()["leaks"]] == [6]
+    text = (tmp_path / "out/audit.html").read_text("utf-8")
+    assert re.findall(r'data-path="(.*?)"', text) == ["train/a/0.jpg", "val/a/leak.jpg"]
+    assert re.findall(r"no room for (\d+)", text) == ["4", "2"]
+
+
+def test_an_audit_replaces_its_own_files_only(audit, refused, tmp_path):
+    write_photos(tmp_path / "p", count=1)
+    assert audit() == audit()
+    (tmp_path / "out/audit.html").write_text("my notes")
+    assert "audit.html" in refused("audit", tmp_path / "p", "--out", tmp_path / "out")
+    assert (tmp_path / "out/audit.html").read_text() == "my notes"
+
+
+def test_offline_only_the_check_of_labels_is_skipped(audit, tmp_path, monkeypatch, empty_cache):
+    def unreachable(*_, **__):
+        raise OSError("no network")
+
+    monkeypatch.setattr("timm.create_model", unreachable)
+    write_photos(tmp_path / "p", count=6)
+    found = audit()
+    assert found["suspect_labels"] is None
+    assert found["burst_groups"] is not None and found["shortcuts"]

@@ -15,10 +15,13 @@ from plantnet.photos.twins.spots import differ_in_a_spot
 MOST_PARTNERS = 8  # of other labels, that one photo is compared with
 
 
-def under_several_labels(photos: pd.DataFrame, column: str) -> pd.Series:
-    """Which photos share the column's value with one of another label. No label is not one."""
-    labels = photos["label"].where(photos["label"] != "")
-    return labels.notna() & (labels.groupby(photos[column]).transform("nunique") > 1)
+def differ_within(photos: pd.DataFrame, same: str, different: str) -> pd.Series:
+    """Which photos agree with another in one column, and differ from it in a second.
+
+    An empty cell, as of a photo with no label, differs from nothing.
+    """
+    values = photos[different].where(photos[different] != "")
+    return values.notna() & (values.groupby(photos[same]).transform("nunique") > 1)
 
 
 def find_conflicts(photos: pd.DataFrame, thumbnails: np.ndarray, pixels: Pixels) -> np.ndarray:
@@ -40,7 +43,7 @@ def find_conflicts(photos: pd.DataFrame, thumbnails: np.ndarray, pixels: Pixels)
             for match in matches(described(first), described(second), same_view=True)
         )
 
-    conflicting = np.array(under_several_labels(photos, "sha256"))
+    conflicting = np.array(differ_within(photos, "sha256", "label"))
     labels = photos["label"].to_numpy()
     for members in photos.groupby("copy").indices.values():
         for row in members:

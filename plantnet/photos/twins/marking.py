@@ -11,7 +11,7 @@ from plantnet.files import cache_dir, digest, read_memo, write_memo
 from plantnet.photos.decode import Photo, UnreadablePhoto, stored_size
 from plantnet.photos.pixels import DECODER_VERSION, pixel_store, store_pixels
 from plantnet.photos.sources import Listing
-from plantnet.photos.twins.conflicts import find_conflicts, under_several_labels
+from plantnet.photos.twins.conflicts import differ_within, find_conflicts
 from plantnet.photos.twins.duplicates import THUMBNAIL
 from plantnet.photos.twins.grouping import Pixels, find_groups
 from plantnet.photos.twins.plates import SOURCE
@@ -43,7 +43,7 @@ class TwinSearch:
         ids = photos["sha256"].str[:ID_LENGTH]
         if self.grouping == "identical":
             photos = photos.assign(copy=ids, twin=ids)
-            return photos, photos[under_several_labels(photos, "sha256")]
+            return photos, photos[differ_within(photos, "sha256", "label")]
         known = self.known if self.grouping == "bursts" else None
         covered = known is not None and ids.isin(known.keys()).all()
         distinct = photos.drop_duplicates("sha256")
@@ -74,7 +74,7 @@ def _search(photos: pd.DataFrame, listing: Listing, plain_only: bool) -> np.ndar
 
 
 def _conflicts(photos: pd.DataFrame, listing: Listing) -> pd.DataFrame:
-    mixed = photos[under_several_labels(photos, "copy")]
+    mixed = photos[differ_within(photos, "copy", "label")]
     if mixed.empty:
         return mixed
 
