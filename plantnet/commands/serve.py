@@ -1,6 +1,6 @@
 """`plantnet serve`."""
 
-import threading
+import socket
 from argparse import Namespace
 
 from PIL import Image
@@ -8,23 +8,39 @@ from PIL import Image
 from plantnet.console import say
 from plantnet.errors import InputError, require_between, require_extra
 
+SHUTDOWN_S = 3
+
 
 def main(arguments: Namespace) -> None:
-    require_extra("serve", "gradio", "pytorch_grad_cam")
+    require_extra("serve", "starlette", "uvicorn", "python_multipart")
     require_between("--port", arguments.port, 1, 65535)
-    from plantnet.app.web import build_page, launch
+    import uvicorn
+
+    from plantnet.app.server import EVERY_ADDRESS, build_server
     from plantnet.inference.predictor import Predictor
 
     predictor = Predictor(arguments.run, arguments.method)
-    predictor.explain(Image.new("RGB", (1, 1)))  # loads PyTorch before the first visitor waits
-    page = build_page(predictor)
-    address = f"{arguments.host}:{arguments.port}"
+    predictor.predict_with_heat(Image.new("RGB", (1, 1)))  # so that no visitor waits for loading
+    server = build_server(predictor, arguments.host)
+    config = uvicorn.Config(server, log_level="error", timeout_graceful_shutdown=SHUTDOWN_S)
+    with _listen(arguments.host, arguments.port) as listening:
+        for caution in predictor.cautions:
+            say(caution)
+        everywhere = arguments.host in EVERY_ADDRESS
+        host = "localhost" if everywhere else arguments.host
+        host = f"[{host}]" if ":" in host else host
+        say(f"Open http://{host}:{arguments.port} in a browser. Ctrl-C stops the server.")
+        if everywhere:
+            say("On a phone in this network, put this computer's IP address for localhost.")
+        # On the main thread, and awake ten times a second: on Windows, Ctrl-C ends no long wait.
+        uvicorn.Server(config).run([listening])
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        launch(page, arguments.host, arguments.port)
+        return socket.create_server((host, port), family=family)
     except OSError:
-        raise InputError(f"Cannot listen on {address}; choose another --port or --host.") from None
-    say(f"Open http://{address} in a browser. Ctrl-C stops the server.")
-    try:
-        threading.Event().wait()
-    finally:
-        page.close(verbose=False)
+        raise InputError(
+            f"Cannot listen on {host}:{port}; choose another --port or --host."
+        ) from None

@@ -1,15 +1,16 @@
-"""One ONNX file that needs nothing else, checked against PyTorch before it is kept."""
+"""A model as an ONNX file that needs nothing else, checked against PyTorch before it is kept."""
 
 import json
-from dataclasses import asdict
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import numpy as np
 import onnx
-from onnx import helper, numpy_helper
+from google.protobuf.message import DecodeError
 
-from plantnet.files import write_bytes
 from plantnet.inference.graph import checked_graph
+from plantnet.inference.rounding import round_weights
 from plantnet.inference.runtime import Runtime
 from plantnet.models.ensemble import Ensemble
 from plantnet.photos.pixels import pixel_store
@@ -19,68 +20,77 @@ from plantnet.runs.folder import RunFolder
 from plantnet.runs.photos import data_of, stored_split
 from plantnet.runs.saved_model import load_model
 
-# Depthwise and first layers lose most from rounding, and hold next to none of the bytes.
-FEWEST_INPUTS_TO_ROUND = 64
+Checks = dict[str, float | str]
+CARD_DIGEST = "model_card_digest"
 
 
-def export(
-    runs: list[RunFolder], out: Path, int8: bool = False, photos: Path | None = None
-) -> dict[str, float]:
-    """Writes the file, and returns what the checks measured."""
-    model = Ensemble(map(load_model, runs))
-    # Read first, so that missing photos are found before the slow part.
-    validation = _validation_photos(model, runs[0], photos) if int8 else None
-    proto, difference = checked_graph(model)
-    checks = {"largest_difference": difference}
-    if validation:
-        exact = Runtime(proto.SerializeToString())
-        _round_weights(proto.graph)
-        checks |= _rounding_loss(exact, Runtime(proto.SerializeToString()), *validation)
-
-    description = asdict(read_description(runs[0]))
-    metadata = {key: description[key] for key in ("classes", "preprocessing", "synthetic")}
-    metadata |= {"calibration": [member.settings for member in model.members], "checks": checks}
-    helper.set_model_props(proto, {key: json.dumps(value) for key, value in metadata.items()})
-    write_bytes(out, proto.SerializeToString())
-    return checks
+@dataclass(frozen=True)
+class Validation:
+    run: RunFolder
+    pixels: Rows
+    targets: np.ndarray
 
 
-def _round_weights(graph: onnx.GraphProto) -> None:
-    """Stores weights as int8 with a scale for each output channel. Arithmetic stays in float."""
-    weights = {node.input[1] for node in graph.node if node.op_type in ("Conv", "Gemm", "MatMul")}
-    for tensor in [tensor for tensor in graph.initializer if tensor.name in weights]:
-        name, values = tensor.name, numpy_helper.to_array(tensor)
-        if values.dtype != np.float32 or values[0].size < FEWEST_INPUTS_TO_ROUND:
-            continue
-        largest = np.abs(values).max(tuple(range(1, values.ndim)), keepdims=True)
-        scale = (largest / 127).clip(1e-12).astype(np.float32)
-        rounded = np.rint(values / scale).astype(np.int8)
-        tensor.CopyFrom(numpy_helper.from_array(rounded, f"{name}.int8"))
-        graph.initializer.append(numpy_helper.from_array(scale, f"{name}.scale"))
-        # Runtimes fold these two on loading, which they do not do for DequantizeLinear.
-        graph.node.insert(0, helper.make_node("Mul", [f"{name}.float", f"{name}.scale"], [name]))
-        cast = helper.make_node("Cast", [tensor.name], [f"{name}.float"], to=onnx.TensorProto.FLOAT)
-        graph.node.insert(0, cast)
+@dataclass(frozen=True)
+class RoundingLoss:
+    validation_photos: int
+    float_accuracy: float
+    int8_accuracy: float
+    changed_labels: int
 
 
-def _validation_photos(
-    model: Ensemble, run: RunFolder, root: Path | None
-) -> tuple[Rows, np.ndarray]:
-    photos = stored_split(run, "val", data_of(run, root), model.size)
-    targets = np.array([model.classes.index(label) for label in photos["label"]])
-    return pixel_store(model.size).rows(photos["sha256"]), targets
+def graph_of(runs: Sequence[RunFolder], for_app: bool) -> tuple[onnx.ModelProto, float]:
+    """The graph, and how far it is from PyTorch. Only the app's has heat maps."""
+    return checked_graph(Ensemble(map(load_model, runs)), trace=for_app, heat=for_app)
 
 
-def _rounding_loss(
-    exact: Runtime, rounded: Runtime, rows: Rows, targets: np.ndarray
-) -> dict[str, float]:
-    before, after = (
-        np.concatenate([runtime.run(batch)[0] for batch in rows.batches(32)]).argmax(1)
-        for runtime in (exact, rounded)
+def validation_photos(run: RunFolder, root: Path | None) -> Validation:
+    description = read_description(run)
+    size = description.preprocessing.size
+    photos = stored_split(run, "val", data_of(run, root), size)
+    targets = np.array([description.classes.index(label) for label in photos["label"]])
+    return Validation(run, pixel_store(size).rows(photos["sha256"]), targets)
+
+
+def rounding_loss(exact: onnx.ModelProto, validations: Sequence[Validation]) -> RoundingLoss:
+    """Each model of a sweep is judged alone: its validation photos have trained the others."""
+    before, after = [], []
+    for validation in validations:
+        proto = onnx.ModelProto()
+        proto.CopyFrom(exact if len(validations) == 1 else graph_of([validation.run], True)[0])
+        before.append(_labels(proto, validation.pixels))
+        round_weights(proto.graph)
+        after.append(_labels(proto, validation.pixels))
+    targets = np.concatenate([validation.targets for validation in validations])
+    exact_labels, rounded_labels = np.concatenate(before), np.concatenate(after)
+    return RoundingLoss(
+        validation_photos=len(targets),
+        float_accuracy=float((exact_labels == targets).mean()),
+        int8_accuracy=float((rounded_labels == targets).mean()),
+        changed_labels=int((exact_labels != rounded_labels).sum()),
     )
-    return {
-        "validation_photos": len(targets),
-        "float_accuracy": float((before == targets).mean()),
-        "int8_accuracy": float((after == targets).mean()),
-        "changed_labels": int((before != after).sum()),
-    }
+
+
+def _labels(proto: onnx.ModelProto, pixels: Rows) -> np.ndarray:
+    runtime = Runtime(proto.SerializeToString())
+    return np.concatenate([runtime.run(batch)[0].argmax(1) for batch in pixels.batches(16)])
+
+
+def with_metadata(proto: onnx.ModelProto, runs: Sequence[RunFolder], checks: Checks) -> bytes:
+    descriptions = [asdict(read_description(run)) for run in runs]
+    metadata = {key: descriptions[0][key] for key in ("classes", "preprocessing", "synthetic")}
+    metadata["calibration"] = [description["calibration"] for description in descriptions]
+    metadata["checks"] = checks
+    onnx.helper.set_model_props(proto, {key: json.dumps(value) for key, value in metadata.items()})
+    return proto.SerializeToString()
+
+
+def checks_in(file: Path) -> Checks | None:
+    """None unless the file is an export of ours, to which nobody has added metadata."""
+    try:
+        proto = onnx.load_from_string(file.read_bytes())
+        metadata = {entry.key: json.loads(entry.value) for entry in proto.metadata_props}
+    except (OSError, ValueError, DecodeError):
+        return None
+    ours = metadata.keys() == {"classes", "preprocessing", "synthetic", "calibration", "checks"}
+    return metadata["checks"] if ours else None

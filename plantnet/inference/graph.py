@@ -1,14 +1,16 @@
 """An ensemble as an ONNX graph that has been checked against PyTorch."""
 
 import io
+import warnings
 from typing import Any
 
 import numpy as np
 import onnx
 import torch
+from torch import Tensor, nn
 
 from plantnet.errors import InputError
-from plantnet.inference.runtime import INPUT, OUTPUTS, Runtime
+from plantnet.inference.runtime import HEAT, INPUT, OUTPUTS, Runtime
 from plantnet.models.ensemble import Ensemble
 from plantnet.photos.decode import read_pixels
 from plantnet.photos.demo import LESIONS, draw_leaf
@@ -16,14 +18,17 @@ from plantnet.photos.demo import LESIONS, draw_leaf
 TOLERANCE = 1e-3
 
 
-def checked_graph(model: Ensemble, trace: bool = False) -> tuple[onnx.ModelProto, float]:
+def checked_graph(
+    model: Ensemble, trace: bool = False, heat: bool = True
+) -> tuple[onnx.ModelProto, float]:
     """The graph, and how far its probabilities are from PyTorch's.
 
     `trace` takes a sixth of the time, but uses an exporter that PyTorch no longer develops.
     """
     probe = np.stack([read_pixels(draw_leaf(label, 0), model.size) for label in LESIONS])
     try:
-        proto = _convert(model, probe[:2], trace)
+        with warnings.catch_warnings(action="ignore"):  # the check below has the last word
+            proto = _convert(model, probe[:2], trace, heat)
         runtime = Runtime(proto.SerializeToString())
         parts = [runtime.run(part) for part in (probe[:1], probe[1:])]
     except Exception as error:  # the exporters' and the runtime's errors have no common base
@@ -43,16 +48,30 @@ def checked_graph(model: Ensemble, trace: bool = False) -> tuple[onnx.ModelProto
     return proto, difference
 
 
-def _convert(model: Ensemble, pixels: np.ndarray, trace: bool) -> onnx.ModelProto:
+class _PixelsOnly(nn.Module):
+    """An exporter would make a second input of the argument `heat`."""
+
+    def __init__(self, model: Ensemble, heat: bool) -> None:
+        super().__init__()
+        self.model = model
+        self.heat = heat
+
+    def forward(self, pixels: Tensor) -> tuple[Tensor, ...]:
+        return self.model(pixels, self.heat)
+
+
+def _convert(model: Ensemble, pixels: np.ndarray, trace: bool, heat: bool) -> onnx.ModelProto:
+    module = _PixelsOnly(model, heat).eval()
     example = (torch.from_numpy(pixels),)
-    names: dict[str, Any] = {"input_names": [INPUT], "output_names": OUTPUTS}
+    outputs = [*OUTPUTS, HEAT] if heat else OUTPUTS
+    names: dict[str, Any] = {"input_names": [INPUT], "output_names": outputs}
     if trace:
         file: Any = io.BytesIO()
-        axes = {name: {0: "photos"} for name in (INPUT, *OUTPUTS)}
-        torch.onnx.export(model, example, file, dynamo=False, dynamic_axes=axes, **names)
+        axes = {name: {0: "photos"} for name in (INPUT, *outputs)}
+        torch.onnx.export(module, example, file, dynamo=False, dynamic_axes=axes, **names)
         return onnx.load_from_string(file.getvalue())
     shapes = ({0: torch.export.Dim("photos")},)
-    program: Any = torch.onnx.export(model, example, dynamic_shapes=shapes, verbose=False, **names)
+    program: Any = torch.onnx.export(module, example, dynamic_shapes=shapes, verbose=False, **names)
     proto = program.model_proto
     for node in proto.graph.node:
         del node.metadata_props[:]  # stack traces, with paths from this computer

@@ -45,13 +45,15 @@ class Watch:
             print(os.environ["ORT_DISABLE_TELEMETRY"])
 sys.meta_path.insert(0, Watch())
 from plantnet import Predictor
+print(os.environ.get("ORT_DISABLE_TELEMETRY"))
 """
-    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "1\n"
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "1\nNone\n"
 
 
 def test_predicting_does_not_import_torch(trained, tmp_path):
     leaf(0).save(tmp_path / "a.jpg")
     command = ["-X", "importtime", "-m", "plantnet", "predict", trained, tmp_path / "a.jpg"]
+    command += ["--explain", tmp_path / "maps"]
     result = subprocess.run([sys.executable, *command], capture_output=True, text=True, check=True)
     assert "a.jpg" in result.stdout and "torch" not in result.stderr
 

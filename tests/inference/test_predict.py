@@ -8,8 +8,6 @@ from PIL import Image
 
 from plantnet import InputError, Predictor, errors
 from plantnet.csvfile import read_csv
-from plantnet.inference.explain import heat_map
-from plantnet.models.backbone import TimmClassifier
 from plantnet.models.calibrated import _temperature
 from tests.helpers import AWKWARD, leaf
 
@@ -22,7 +20,14 @@ def test_predictions_agree_with_the_runs_own(plantnet, trained, awkward_photos):
     assert [r["confidence"] for r in results] == pytest.approx(
         list(own["confidence"].astype(float)), abs=1e-4
     )
-    assert list(results[0]) == ["path", "label", "confidence", "uncertain", "probabilities"]
+    assert list(results[0]) == [
+        "path",
+        "label",
+        "confidence",
+        "uncertain",
+        "probabilities",
+        "reason",
+    ]
     assert set(results[0]["probabilities"]) == set(AWKWARD)
 
 
@@ -59,7 +64,7 @@ def test_one_bad_file_does_not_stop_the_rest(plantnet, refused, trained, tmp_pat
     assert list(results[0]) == ["path", "error"]
     assert list(read_csv(tmp_path / "p.csv")["label"]) == ["", "=1+1", "=1+1"]
     assert ",'=1+1," in (tmp_path / "p.csv").read_text("utf-8")
-    assert len(list((tmp_path / "maps").iterdir())) == 2
+    assert len(list((tmp_path / "maps").rglob("*.jpg"))) == 2
     assert "inside the photo folder" in refused(
         "predict", trained, folder, "--explain", folder / "m"
     )
@@ -91,20 +96,3 @@ def test_calibration_undoes_overconfidence():
     logits = 2 * torch.randn(5000, 4, generator=generator)
     targets = torch.multinomial(logits.softmax(1), 1, generator=generator)[:, 0]
     assert _temperature(3 * logits, targets) == pytest.approx(3, rel=0.06)
-
-
-def test_grad_cam_finds_the_leaf(trained):
-    network = Predictor(trained).model.members[0].network
-    pixels = np.array(leaf(1, 0).resize((128, 128)))
-    pixels[:64, 64:] = np.array(leaf(2, 1).resize((64, 64)))
-    heat = heat_map(network, pixels, sorted(AWKWARD).index("=1+1"))
-    row, column = np.unravel_index(heat.argmax(), heat.shape)
-    assert row < 64 <= column
-
-
-@pytest.mark.parametrize("name", ["test_vit", "test_convnext", "test_mambaout"])
-def test_grad_cam_serves_other_families(name):
-    torch.manual_seed(0)
-    network = TimmClassifier(4, name, 64, pretrained=False).eval()
-    maps = np.stack([heat_map(network, np.array(leaf(0).resize((64, 64))), i) for i in range(4)])
-    assert maps.shape == (4, 64, 64) and maps.std() > 0
