@@ -23,6 +23,7 @@ HUGE_PIXELS = 70_000_000
 HUGE_SIDE = 65_535
 SHRUNK_SIDE = 2048
 BAND_PIXELS = 2_000_000
+THINNEST = 100  # the long side over the short one
 # Pillow keeps the high byte of 16-bit colour. Told the opposite byte order, it keeps the low one.
 OTHER_BYTE = {
     f"{bands};16{order}": f"{bands};16{opposite}"
@@ -45,6 +46,7 @@ def as_shown(image: Image.Image) -> Image.Image:
     image.load()  # a TIFF turns itself upright here
     white = _white_level(image)
     shown = _shrunk(image, profile, white) if is_huge(image) else _to_rgb(image, profile, white)
+    shown = _thickened(shown)
     # Not ImageOps.exif_transpose, which rewrites all tags and fails on a mistyped one.
     if (turn := UPRIGHT.get(_orientation(image))) is not None:
         shown = shown.transpose(turn)
@@ -111,6 +113,15 @@ def _shrunk(image: Image.Image, profile: bytes | None, white: int | None) -> Ima
     # Back to its own shape, for whoever shows it.
     factor = max(across, down)
     return shrunk.resize((math.ceil(image.width / factor), math.ceil(image.height / factor)))
+
+
+def _thickened(image: Image.Image) -> Image.Image:
+    """Pillow's thumbnail of a sliver is 0 pixels wide, which would crash whatever shows it."""
+    if max(image.size) <= THINNEST * min(image.size):
+        return image
+    long = min(max(image.size), SHRUNK_SIDE)
+    short = math.ceil(long / THINNEST)
+    return image.resize((long, short) if image.width > image.height else (short, long))
 
 
 def _to_rgb(image: Image.Image, profile: bytes | None, white: int | None) -> Image.Image:

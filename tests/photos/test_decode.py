@@ -164,8 +164,12 @@ def test_fewer_bits_in_a_16_bit_file_are_scaled_to_white(white, suffix, mode):
 
 
 @pytest.mark.parametrize("size", [(1, 1), (1, 5000), (5000, 1), (70_000, 2), (2, 70_000)])
-def test_any_shape_gives_a_square(size):
-    assert (read_pixels(encoded(Image.new("RGB", size, (9, 99, 9)), "PNG"), 8) == (9, 99, 9)).all()
+def test_any_shape_gives_a_square_and_a_thumbnail(size):
+    content = encoded(Image.new("RGB", size, (9, 99, 9)), "PNG")
+    assert (read_pixels(content, 8) == (9, 99, 9)).all()
+    picture = open_upright(content)
+    picture.thumbnail((100, 100))
+    assert min(picture.size) > 0
 
 
 def test_an_empty_crop_is_named():
