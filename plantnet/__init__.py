@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 from plantnet.errors import InputError
 
 if TYPE_CHECKING:
-    from plantnet.commands.api import evaluate, train
+    from plantnet.commands.api import audit, evaluate, train
     from plantnet.inference.predictor import Predictor
 
-__all__ = ["InputError", "Predictor", "evaluate", "train"]
+__all__ = ["InputError", "Predictor", "audit", "evaluate", "train"]
 
 
 def __getattr__(name: str) -> Any:

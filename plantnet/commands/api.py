@@ -1,13 +1,15 @@
 """The commands as Python functions, for scripts and notebooks."""
 
 import os
+from collections.abc import Mapping
 from pathlib import Path
 
+from plantnet.commands.audit import audit_into
 from plantnet.commands.composing import composed
 from plantnet.commands.evaluating import evaluate_into
 from plantnet.commands.jobs import make_job
 from plantnet.commands.overrides import resolved
-from plantnet.commands.results import EvaluationResult, RunResult
+from plantnet.commands.results import AuditResult, EvaluationResult, RunResult
 from plantnet.commands.state import state_kept
 from plantnet.files import new_folder
 from plantnet.training import run as training
@@ -51,6 +53,36 @@ def evaluate(
         return EvaluationResult(
             folder, evaluate_into(folder, composed("evaluate", named, settings))
         )
+
+
+def audit(
+    photos: Places,
+    *,
+    labels: Place | None = None,
+    out: Place | None = None,
+    columns: Mapping[str, str] | None = None,
+    class_folders: str | None = None,
+    rename: Place | None = None,
+    bursts: bool = True,
+) -> AuditResult:
+    """Looks for copies, leaks, shortcuts and wrong labels, as `plantnet audit` does."""
+    folder = _folder(out, "audit")
+    roots = photos if isinstance(photos, list | tuple) else [photos]
+    with state_kept():
+        findings = audit_into(
+            folder,
+            [Path(root).expanduser() for root in roots],
+            _file(labels),
+            columns,
+            class_folders,
+            _file(rename),
+            bursts,
+        )
+    return AuditResult(folder, findings)
+
+
+def _file(place: Place | None) -> Path | None:
+    return Path(place).expanduser() if place else None
 
 
 def _folder(out: Place | None, kind: str) -> Path:

@@ -6,6 +6,9 @@ from pathlib import Path
 import pandas as pd
 from markupsafe import Markup
 
+from plantnet.auditing.records import Findings
+from plantnet.auditing.report import class_table, sentences
+from plantnet.commands.audit import PAGE
 from plantnet.inference.predictor import Predictor
 from plantnet.reports import verdict
 from plantnet.reports.tables import Table, headline_table
@@ -80,3 +83,18 @@ class RunResult(_Scored):
 @dataclass(frozen=True, repr=False)
 class EvaluationResult(_Scored):
     metrics: EvaluationMetrics
+
+
+@dataclass(frozen=True, repr=False)
+class AuditResult(Result):
+    findings: Findings
+
+    @property
+    def report(self) -> Path:
+        return self.folder / PAGE
+
+    def _sentences(self) -> list[str]:
+        return sentences(self.findings)
+
+    def _table(self) -> Table:
+        return class_table(self.findings)

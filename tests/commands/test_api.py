@@ -2,8 +2,10 @@ import os
 import subprocess
 import sys
 
+import nbformat
 import pytest
 from hydra import compose, initialize_config_dir
+from nbclient import NotebookClient
 
 import plantnet as library
 from tests.helpers import AWKWARD, ROOT, same_weights, write_photos
@@ -75,6 +77,7 @@ import plantnet
 model = {"name": "test_efficientnet", "size": 32, "pretrained": sys.argv[2]}
 run = plantnet.train(sys.argv[1], epochs=1, data__min_epoch=0, data__folds=4, model=model)
 plantnet.evaluate(run)
+plantnet.audit(sys.argv[1])
 list(run.predictor().predict_all(sys.argv[1]))
 after = state()
 print([key for key in before | after if before.get(key) != after.get(key)])
@@ -89,3 +92,11 @@ print([key for key in before | after if before.get(key) != after.get(key)])
     )
     assert result.stdout == "[]\n", result.stderr
     assert "GPU available" not in result.stderr and "Warning" not in result.stderr
+
+
+def test_the_example_notebook_runs(tmp_path):
+    notebook = nbformat.read(ROOT / "docs/example.ipynb", as_version=4)
+    NotebookClient(notebook, timeout=240, resources={"metadata": {"path": tmp_path}}).execute()
+    outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
+    pages = [output["data"].get("text/html", "") for output in outputs if "data" in output]
+    assert ["Distinct photos" in pages[0], "F1" in pages[1], "F1" in pages[-1]] == [True] * 3
