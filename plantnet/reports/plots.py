@@ -14,6 +14,8 @@ from markupsafe import Markup
 from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.patheffects import Normal
+from matplotlib.text import Text
 from matplotlib.ticker import MaxNLocator
 
 from plantnet.outputs import Outputs
@@ -43,7 +45,6 @@ STYLE = {
     "lines.linewidth": 1.3,
     "lines.markersize": 3,
     "text.parse_math": False,  # a name may hold dollar signs
-    "pdf.fonttype": 42,  # journals refuse Type 3
     "svg.fonttype": "none",
     "svg.hashsalt": "plantnet",
 }
@@ -193,6 +194,10 @@ def _draw_curves(axes: Axes, curves: Curves, legend: bool) -> None:
 
 
 def _saved(figure: Figure, kind: str) -> bytes:
+    # A PDF's letters are outlines. Journals refuse Type 3 fonts, and embedding the TrueType one
+    # takes longer than all the drawing.
+    for text in figure.findobj(Text):
+        text.set_path_effects([Normal()] if kind == "pdf" else [])
     buffer = io.BytesIO()
     figure.savefig(buffer, format=kind, **SAVING[kind])  # type: ignore[arg-type]
     return buffer.getvalue()
