@@ -80,7 +80,8 @@ def _rewrite(run: RunFolder, metrics: Metrics, out: Path | None) -> None:
     members, model = [], None
     if isinstance(metrics, EvaluationMetrics):
         scored = RunFolder(Path(metrics.run))
-        members = [scored] if scored.finished else []
+        is_there = scored.finished and scored.read_any_metrics().classes == metrics.classes
+        members = [scored] if is_there else []
     elif run.weights.exists():
         model = load_model(run)
     predictions = _with_photos(run, read_predictions(run)) if metrics.test else None

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pandas as pd
+from PIL import Image
 
 from plantnet.parallel import in_parallel
 from plantnet.photos.decode import Photo, UnreadablePhoto, open_upright
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
 
 MOST_CELLS = 300
 MOST_CAPTIONED = 18
-LONGEST_SIDE = 1024
+LONGEST_SIDE = 1280
 
 
 class Allowance(NamedTuple):
@@ -106,7 +107,7 @@ def _picture(file: Photo | None, side: int) -> str:
         picture = open_upright(file, side * 2 // 3)  # a draft is judged by its shorter side
     except UnreadablePhoto:
         return ""
-    picture.thumbnail((side, side))
+    picture.thumbnail((side, side), Image.Resampling.HAMMING)
     return data_uri(np.asarray(picture))  # bare pixels, so no EXIF goes with them
 
 

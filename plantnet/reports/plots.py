@@ -37,7 +37,7 @@ STYLE = {
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.formatter.useoffset": False,
-    "axes.formatter.limits": (-3, 4),
+    "axes.formatter.limits": (-6, 6),
     "legend.fontsize": 7,
     "legend.frameon": True,
     "legend.edgecolor": "none",
@@ -87,7 +87,7 @@ def render(plots: Sequence[Plot], outputs: Outputs | None) -> dict[str, Markup]:
 
 def new_axes(xlabel: str, ylabel: str) -> tuple[Figure, Axes]:
     figure = Figure((COLUMN, HEIGHT))
-    axes = figure.add_axes((0.18, 0.165, 0.79, 0.77))  # automatic layout would draw it twice
+    axes = figure.add_axes((0.21, 0.165, 0.76, 0.79))  # automatic layout would draw it twice
     _label(axes, xlabel, ylabel)
     return figure, axes
 
@@ -104,13 +104,15 @@ def curve_panels(ylabel: str, panels: Mapping[str, Curves]) -> Figure:
     rows = -(-len(panels) // columns)
     height = 2.2 * rows
     figure = Figure((2 * COLUMN + 0.2, height))
-    edges = {"left": 0.09, "right": 0.99, "bottom": 0.42 / height, "top": 1 - 0.35 / height}
-    grid = figure.add_gridspec(rows, columns, wspace=0.34, hspace=0.6, **edges)
-    for place, title in enumerate(drawable(list(panels), "method", 30)):
+    edges = {"left": 0.11, "right": 0.99, "bottom": 0.42 / height, "top": 1 - 0.35 / height}
+    grid = figure.add_gridspec(rows, columns, wspace=0.12, hspace=0.6, **edges)
+    titles = drawable(list(panels), "method", 30)
+    for place, (title, curves) in enumerate(zip(titles, panels.values(), strict=True)):
         axes = figure.add_subplot(grid[place], sharey=figure.axes[0] if place else None)
-        _label(axes, "Epoch", ylabel)
+        first_column = place % columns == 0
+        _label(axes, "Epoch", ylabel if first_column else "")
+        axes.tick_params(labelleft=first_column)
         axes.set_title(f"({chr(ord('a') + place)}) {title}", loc="left", y=1)
-        curves = list(panels.values())[place]
         _draw_curves(axes, curves, legend=len(curves) > 1 and not place)
     return figure
 
@@ -137,8 +139,8 @@ def confusion_plot(counts: pd.DataFrame) -> Figure:
     count = len(counts)
     width = COLUMN if count <= 12 else 2 * COLUMN + 0.2
     size = 8 if count <= 6 else 6
-    names = drawable(list(counts.index), "class", 24, lines=1)
-    margin = 0.35 + max(map(len, names)) * size / 72 * 0.62
+    names = drawable(list(counts.index), "class", 22 if width == COLUMN else 36, lines=1)
+    margin = 0.35 + max(map(len, names)) * size / 72 * 0.58
     side = width - margin - 0.05
     figure = Figure((width, width))
     axes = figure.add_axes((margin / width, margin / width, side / width, side / width))
@@ -177,7 +179,7 @@ def _label(axes: Axes, xlabel: str, ylabel: str) -> None:
     axes.set(xlabel=xlabel, ylabel=ylabel)
     for axis in (axes.xaxis, axes.yaxis):
         whole = axis is axes.xaxis and xlabel == "Epoch"
-        axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], integer=whole, min_n_ticks=1))
+        axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10], integer=whole, min_n_ticks=1))
 
 
 def _draw_curves(axes: Axes, curves: Curves, legend: bool) -> None:

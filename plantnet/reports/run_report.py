@@ -10,7 +10,6 @@ from plantnet.outputs import Outputs
 from plantnet.reports import verdict
 from plantnet.reports.card import CARD, model_card
 from plantnet.reports.mistakes import BRIEF, FULL, attention_pictures, mistakes_by_cell
-from plantnet.reports.mistakes import captioned_mistakes as captioned_mistakes
 from plantnet.reports.pages import fill
 from plantnet.reports.plots import FOLDER, render
 from plantnet.reports.run_plots import matrix_plot, training_plots, trust_plots
@@ -55,7 +54,7 @@ def write_run_report(
     """`predictions` are of the test split, or of validation for a final fit, each with its `file`.
 
     `members` are the runs that an evaluation scored. A `brief` report, for a sweep's job, has few
-    photos and no figure files; `plantnet report` completes it.
+    photos and plots, and no figure files; `plantnet report` completes it.
     """
     outputs = outputs or report_outputs(run, metrics)
     is_run = isinstance(metrics, RunMetrics)
@@ -63,7 +62,7 @@ def write_run_report(
     scores = metrics.held_out
     history = read_history(run) if run.history.exists() else None
     config = run.read_config() if is_run else None
-    trust = [] if predictions is None else trust_plots(predictions, scores)
+    trust = [] if brief or predictions is None else trust_plots(predictions, scores)
     training = [] if history is None else training_plots(history)
     plots = [*trust, *training, matrix_plot(scores)]
     files = [] if brief else [file for plot in plots for file in plot.files]

@@ -160,9 +160,10 @@ def _to_improve(
         return Step("It learned from scratch. Start from pretrained weights: model=mobilenetv2.")
     if history is not None and history["train_accuracy"].max() < UNDERFIT_ACCURACY:
         learned = f"It learned only {percent(history['train_accuracy'].max())} of its own photos."
-        if metrics.held_out.at_chance and len(history) > 2:
+        diverged = history["train_loss"].iloc[-1] > 2 * math.log(len(metrics.classes))
+        if diverged or (metrics.held_out.at_chance and len(history) > 2):
             rate = f"scheduler.base_lr={history['lr'].iloc[0] / 10:.2g}"
-            return Step(f"{learned} Try a lower rate: {rate}.")
+            return Step(f"{learned} If their labels are right, try a lower rate: {rate}.")
         return Step(f"{learned} Train for longer: trainer.max_epochs={3 * len(history)}.")
     each = metrics.photos.train / len(metrics.classes)
     if each < FEW_TRAINING_PHOTOS and not metrics.held_out.at_chance:

@@ -9,7 +9,6 @@ from numpy.typing import ArrayLike
 
 from plantnet.runs.folder import RunFolder
 from plantnet.runs.metrics import (
-    HEADLINE,  # noqa: F401
     Answered,
     ClassScores,
     EvaluationMetrics,
@@ -23,7 +22,7 @@ from plantnet.scoring.intervals import figures, score_intervals
 CALIBRATION_BINS = 15
 
 
-def headline(predicted: ArrayLike, targets: ArrayLike, _count: int = 0) -> dict[str, float]:
+def headline(predicted: ArrayLike, targets: ArrayLike) -> dict[str, float]:
     """Plain accuracy, and macro averages over the classes among `targets`."""
     scores = figures(np.asarray(targets), np.asarray(predicted))
     return {name: figure.value for name, figure in scores.items()}
