@@ -32,9 +32,8 @@ def main(run: RunFolder) -> None:
             write_run_report(run, metrics, scored, model, brief=brief, outputs=outputs)
             wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
             megabytes = Path(out, "report.html").stat().st_size / 1e6
-        print(
-            f"{name}: {wall:.2f} s ({cpu:.2f} s of CPU, {probed:.2f} for shortcuts), {megabytes:.2f} MB"
-        )
+        print(f"{name}: {wall:.2f} s, {megabytes:.2f} MB")
+        print(f"  {cpu:.2f} s of CPU, of which {probed:.2f} look for shortcuts")
 
 
 if __name__ == "__main__":

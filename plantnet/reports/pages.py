@@ -29,6 +29,4 @@ def data_uri(pixels: np.ndarray) -> str:
 @cache
 def _environment() -> Environment:
     loader = PackageLoader("plantnet.reports")
-    environment = Environment(loader=loader, autoescape=True, undefined=StrictUndefined)
-    environment.filters["data_uri"] = data_uri
-    return environment
+    return Environment(loader=loader, autoescape=True, undefined=StrictUndefined)
