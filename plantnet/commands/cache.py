@@ -10,6 +10,7 @@ from pathlib import Path
 
 from rich.filesize import decimal
 
+from plantnet.app.vendor import PACKAGES
 from plantnet.console import say, show_table
 from plantnet.files import PARTIAL, cache_root, cache_to_ourselves
 
@@ -17,7 +18,14 @@ from plantnet.files import PARTIAL, cache_root, cache_to_ourselves
 SCRATCH = rf"\.[0-9a-f]{{32}}{re.escape(PARTIAL)}"
 SHARD = re.compile(rf"[0-9a-f]{{32}}\.(bin|json)|{SCRATCH}")
 MEMO = re.compile(rf"[0-9a-f]{{16}}(\.json|\.lock)?|{SCRATCH}")
-MEMO_FOLDERS = {"hashes": "content hashes", "groups": "twins", "zips": "unpacked zip files"}
+PACKAGE_NAMES = "|".join(re.escape(package.name) for package in PACKAGES)
+PACKAGE = re.compile(rf"({PACKAGE_NAMES})-[\d.]+\.tgz|{SCRATCH}")
+OTHER_FOLDERS = {
+    "hashes": ("content hashes", MEMO),
+    "groups": ("twins", MEMO),
+    "zips": ("unpacked zip files", MEMO),
+    "npm": ("the phone app's libraries", PACKAGE),
+}
 
 
 def main(arguments: Namespace) -> None:
@@ -42,9 +50,9 @@ def _our_files(root: Path) -> dict[str, list[Path]]:
         is_lock = path.name == "lock" and _size(path) == 0
         if path.is_file() and (is_lock or SHARD.fullmatch(path.name)):
             found[path.parent.name].append(path)
-    for folder, name in MEMO_FOLDERS.items():
+    for folder, (name, ours) in OTHER_FOLDERS.items():
         for path in root.glob(f"{folder}/*"):
-            if MEMO.fullmatch(path.name) and (folder == "zips" or path.is_file()):
+            if ours.fullmatch(path.name) and (folder == "zips" or path.is_file()):
                 found[name].append(path)
     return found
 

@@ -27,7 +27,9 @@ def test_clearing_waits_for_jobs_and_takes_only_what_is_ours(tmp_path, monkeypat
     monkeypatch.setenv("PLANTNET_CACHE", str(root))
     for name in ("thesis.txt", "stores/shop/list.json", "zips/old/a.jpg", "groups/2024.json"):
         files.write_text(root / name, "mine")
+    files.write_text(root / "npm/my-tool-1.0.0.tgz", "mine")
     theirs = snapshot(root)
+    files.write_text(root / "npm/exifreader-4.0.0.tgz", "ours")
     archive = shutil.make_archive(tmp_path / "set", "zip", write_photos(tmp_path / "p", count=2))
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen([sys.executable, "-c", JOB, archive], **pipes) as job:
