@@ -17,8 +17,13 @@ demo: install
 test: install
 	$(BIN)/pytest
 
-lint: install
+node_modules: package.json
+	npm install --no-package-lock --ignore-scripts --no-audit --no-fund
+	touch $@
+
+lint: install node_modules
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/lint-imports --no-cache
+	$(BIN)/lint-imports --no-cache --no-logo
 	$(BIN)/mypy
+	npm run --silent lint

@@ -23,7 +23,7 @@ def sandbox(tmp_path_factory):
     """Nothing reaches the user's cache, data, working folder or W&B account."""
     home = tmp_path_factory.mktemp("sandbox")
     with pytest.MonkeyPatch.context() as patch:
-        for name in ("PLANTNET_CACHE", "PLANTNET_DATA", "GRADIO_TEMP_DIR", "NETRC"):
+        for name in ("PLANTNET_CACHE", "PLANTNET_DATA", "NETRC"):
             patch.setenv(name, str(home / name))
         for name in ("WANDB_DATA_DIR", "WANDB_CACHE_DIR", "WANDB_CONFIG_DIR"):
             patch.setenv(name, str(home / "wandb"))

@@ -99,4 +99,5 @@ def test_the_example_notebook_runs(tmp_path):
     NotebookClient(notebook, timeout=240, resources={"metadata": {"path": tmp_path}}).execute()
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
     pages = [output["data"].get("text/html", "") for output in outputs if "data" in output]
-    assert ["Distinct photos" in pages[0], "F1" in pages[1], "F1" in pages[-1]] == [True] * 3
+    assert sum("Distinct photos" in page for page in pages) == 1
+    assert sum("F1" in page for page in pages) == 2
