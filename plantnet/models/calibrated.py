@@ -1,11 +1,9 @@
 """Turns a network's scores into probabilities that mean what they say, and flags doubt."""
 
-import math
 import threading
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -13,8 +11,6 @@ from plantnet.models.classifier import Classifier
 
 # Below this confidence, a photo is doubtful.
 MIN_CONFIDENCE = 0.6
-# The share of validation photos that the novelty threshold lets through.
-FAMILIAR_SHARE = 0.98
 FLIPS = ([2], [1], [1, 2])  # left to right, top to bottom, both
 
 
@@ -69,6 +65,7 @@ class CalibratedModel(nn.Module):
         novelty_threshold: float = 1.0,
         min_confidence: float = MIN_CONFIDENCE,
         views: int = 1,
+        validation_novelty: Sequence[float] = (),
     ) -> None:
         super().__init__()
         self.network = network
@@ -80,38 +77,18 @@ class CalibratedModel(nn.Module):
             "novelty_threshold": novelty_threshold,
             "min_confidence": min_confidence,
             "views": views,
+            "validation_novelty": list(validation_novelty),
         }
-
-    @torch.no_grad()
-    def calibrate(self, validation: Readout, targets: Tensor) -> None:
-        held_out = 1 - (validation.cues @ self.familiar.T).amax(1)
-        # Few validation photos understate the spread, so the training photos have a say too.
-        among_familiar = 1 - (self.familiar @ self.familiar.T).fill_diagonal_(-1).amax(1)
-        limits = [d.cpu().quantile(FAMILIAR_SHARE).item() for d in (held_out, among_familiar)]
-        self.settings["novelty_threshold"] = max(*limits, 1e-6)
-        logits = self.network.classify(validation.embeddings).cpu()
-        self.settings["temperature"] = _temperature(logits, targets)
 
     def read(self, pixels: Tensor) -> Readout:
         return read_out(self.network, self.settings["cue_layer"], self.settings["views"], pixels)
 
+    def distances(self, cues: Tensor) -> Tensor:
+        return 1 - (cues @ self.familiar.T).amax(1)
+
     def judge(self, readout: Readout) -> tuple[Tensor, Tensor]:
         logits = self.network.classify(readout.embeddings) / self.settings["temperature"]
-        nearest = (readout.cues @ self.familiar.T).amax(1)
-        return logits.softmax(1), (1 - nearest) / self.settings["novelty_threshold"]
+        return logits.softmax(1), self.distances(readout.cues) / self.settings["novelty_threshold"]
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
         return self.judge(self.read(pixels))
-
-
-def _temperature(logits: Tensor, targets: Tensor) -> float:
-    from scipy.optimize import minimize_scalar
-
-    # As in Platt's scaling: n photos with no mistake do not prove that there will be none.
-    smoothing = 1 / (len(targets) + 2)
-
-    def loss(log_temperature: float) -> float:
-        scaled = logits.double() / math.exp(log_temperature)
-        return functional.cross_entropy(scaled, targets, label_smoothing=smoothing).item()
-
-    return math.exp(minimize_scalar(loss, bounds=(-3, 3), method="bounded").x)

@@ -1,6 +1,6 @@
 """`model.json`: what a model is, and how photos are prepared for it. It needs no torch."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from plantnet.runs.folder import RunFolder
@@ -25,6 +25,7 @@ class Calibration:
     novelty_threshold: float
     min_confidence: float
     views: int = 1
+    validation_novelty: list[float] = field(default_factory=list)  # format 1 has none
 
 
 @dataclass(kw_only=True)

@@ -22,6 +22,7 @@ from plantnet.photos.pixels import pixel_store
 from plantnet.runs.folder import RunFolder
 from plantnet.runs.metrics import PhotoCounts, RunMetrics
 from plantnet.runs.tables import write_predictions
+from plantnet.scoring.calibration import calibrate
 from plantnet.scoring.metrics import score_split
 from plantnet.scoring.readouts import predict_table, read_rows
 
@@ -57,7 +58,7 @@ def calibrate_and_score(
     cues = readout(familiar, views=1).cues
     model = CalibratedModel(network, data.classes, cues, cue_layer, views=views).eval()
     validation = readout(val)
-    model.calibrate(validation, torch.tensor(partition.targets(val)))
+    calibrate(model, validation, torch.tensor(partition.targets(val)))
     predictions = predict_table([model], val, [validation])
     metrics = RunMetrics(
         data=data.name,
