@@ -10,6 +10,8 @@ from omegaconf import DictConfig, OmegaConf
 if TYPE_CHECKING:
     from plantnet.models.family import Family
 
+TRANSFORMER_RATE = 0.0003  # at most; a few steps at 0.0008 undo much of what DINOv2 has learned
+
 
 def register_resolvers() -> None:
     for resolver in (rate_for_model, if_tuning_transformer, if_model_resizes, first_set):
@@ -19,7 +21,10 @@ def register_resolvers() -> None:
 def rate_for_model(rate: float, *, _root_: DictConfig) -> float:
     """Pretrained ConvNeXts and transformers are tuned at a tenth of the rate."""
     family = _tuned_family(_root_)
-    return rate if family is family.CLASSIC else round(rate / 10, 12)
+    if family is family.CLASSIC:
+        return rate
+    tenth = round(rate / 10, 12)
+    return min(tenth, TRANSFORMER_RATE) if family is family.TRANSFORMER else tenth
 
 
 def if_tuning_transformer(value: object, *, _root_: DictConfig) -> object:

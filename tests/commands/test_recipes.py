@@ -42,7 +42,12 @@ def test_the_default_rate_and_head_suit_the_family(name, expected):
 
 def test_a_given_rate_is_used_as_given():
     assert rate_and_head(DINO, "scheduler.base_lr=0.002") == (0.002, True)
-    assert rate_and_head(DINO, "scheduler=cosine") == (0.0008, True)
+    assert rate_and_head("convnext_tiny", "scheduler.base_lr=0.0005") == (0.0005, None)
+
+
+def test_no_policys_default_rate_is_too_high_for_a_transformer():
+    assert rate_and_head(DINO, "scheduler=cosine") == (0.0003, True)
+    assert rate_and_head("convnext_tiny", "scheduler=cosine") == (0.0008, None)
 
 
 @pytest.mark.parametrize("untuned", ["model.freeze=all", "model.pretrained=false"])
