@@ -35,7 +35,8 @@ def usable_device(name: str | torch.device | None = None, index: int | None = No
         return torch.device("mps")
     if name.startswith("mps"):
         raise InputError("There is no device mps here, as it needs an Apple GPU; use auto.")
-    card = torch.device(name) if ":" in name else torch.device("cuda", index)
+    unnamed = "cuda" if index is None else f"cuda:{index}"
+    card = torch.device(name if ":" in name else unnamed)
     problem = _card_problem(card)
     if problem is None:
         return card

@@ -16,7 +16,7 @@ class UnhookedFloat32(Precision):
     def post_backward(self, tensor: Tensor, module: Any) -> Tensor:
         return tensor
 
-    def optimizer_step(
+    def optimizer_step(  # type: ignore[override]  # as in Lightning's own class
         self, optimizer: Any, model: Any, closure: Callable[[], Any], **options: Any
     ) -> Any:
         closure()
