@@ -1,6 +1,7 @@
 """Pairs of photos that are worth a geometric check, out of all pairs."""
 
 import numpy as np
+import pandas as pd
 
 from plantnet.photos.twins.neighbours import NORM, as_directions, each_once, nearest, nearest_pairs
 
@@ -11,6 +12,7 @@ TRIES = 4
 TURNS = 8  # bins round the circle
 # Two votes are mostly chance, so only the closest such tallies count: this many for each photo.
 LONG_SHOTS = 8
+MOST_PAIRS = 12
 PHOTOS_AT_ONCE = 2048
 
 
@@ -43,7 +45,14 @@ def alike_in_blobs(frames: np.ndarray, descriptors: np.ndarray) -> np.ndarray:
     pairs, votes, gaps = np.hstack(tallies)
     ranked = pairs[np.lexsort((gaps, -votes))]
     kept = ranked[: np.count_nonzero(votes > 2) + LONG_SHOTS * len(frames)]
-    return each_once(np.column_stack(np.divmod(kept, len(frames))))
+    return _first_of_each(each_once(np.column_stack(np.divmod(kept, len(frames)))))
+
+
+def _first_of_each(pairs: np.ndarray) -> np.ndarray:
+    """The pairs that are among either photo's first `MOST_PAIRS`, as a watermark matches all."""
+    photos = pd.Series(pairs.ravel())
+    ranks = photos.groupby(photos).cumcount().to_numpy().reshape(-1, 2)
+    return pairs[ranks.min(1) < MOST_PAIRS]
 
 
 def _tally(

@@ -23,7 +23,7 @@ FEW = 4
 FEW_WHOLE = 12
 ABOUT_AS_WELL = 0.65
 LAYOUT_NEIGHBOURS = 5
-MOST_MISSES = 8  # overlays in vain for each photo, which are what takes time
+MOST_MISSES = 5  # overlays in vain for each photo, which are what takes time
 
 Pixels = Callable[[int], np.ndarray]  # a photo's RGB pixels at `plates.SOURCE`, by its index
 Link = tuple[int, int, Match]
