@@ -150,4 +150,4 @@ def _section(topic: Topic, room: int) -> ReviewSection:
         note += ", which audit.json lists."
         if topic.needs_action:
             note += " Audit again with your table: what you correct or drop makes room."
-    return ReviewSection(topic.title, note, shown)
+    return ReviewSection(topic.title, note, shown, folded=not topic.needs_action)

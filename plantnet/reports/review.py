@@ -35,6 +35,7 @@ class ReviewSection:
     title: str
     note: str
     sets: Sequence[Sequence[ReviewPhoto]]
+    folded: bool = False  # hidden until the user opens it
 
 
 def write_review(

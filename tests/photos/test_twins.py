@@ -72,6 +72,13 @@ def test_a_watermark_neither_hides_a_copy_nor_makes_one():
     assert grouped(families, "copy", "copies") == whole(families)
 
 
+def test_many_copies_that_each_carry_the_watermark_stay_together(monkeypatch):
+    monkeypatch.setattr(grouping, "MOST_OF_A_SET", 0.5)  # as in a set of five times the photos
+    random = np.random.default_rng(0)
+    families = [[watermarked(edited(p, random)) for _ in range(16)] for p in map(scene, range(2))]
+    assert grouped(families) == whole(families)
+
+
 @pytest.mark.parametrize(
     ("side", "ground"),
     [(36, None), (120, None), (50, ruler_and_card()), (50, scene(99)), (190, scene(99))],
@@ -152,7 +159,12 @@ def test_groups_follow_from_content_alone_and_survive_a_cut_off_cache(tmp_path, 
     assert first["twin"].nunique() == 4
     for memo in (empty_cache / "groups").iterdir():
         memo.write_bytes(memo.read_bytes()[:10])
-    assert twins("b", random.permutation(8)).equals(first)
+    threads = cv2.getNumThreads()
+    cv2.setNumThreads(1 if threads > 1 else 4)
+    try:
+        assert twins("b", random.permutation(8)).equals(first)
+    finally:
+        cv2.setNumThreads(threads)
 
 
 def test_the_search_in_cells_finds_nearly_all_close_pairs():

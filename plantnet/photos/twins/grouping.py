@@ -18,10 +18,13 @@ from plantnet.photos.twins.neighbours import each_once
 from plantnet.photos.twins.plates import bounds, content, grey, make_plate, resized
 from plantnet.photos.twins.spots import differ_in_a_spot
 
-# Doubtful pairs link only if this few pictures share what they do: a few things, or a whole scene.
+# Doubtful pairs link only if this few pictures share what they do: a few things, a whole scene,
+# or a whole scene in other framings, which a fixed rig does not give.
 FEW = 4
 FEW_WHOLE = 12
-ABOUT_AS_WELL = 0.65
+FEW_REFRAMED = 64
+MOST_OF_A_SET = 0.1
+ABOUT_AS_WELL = 0.75
 LAYOUT_NEIGHBOURS = 5
 MOST_MISSES = 5  # overlays in vain for each photo, which are what takes time
 
@@ -118,8 +121,14 @@ def _merge_unless_common(groups: DisjointSet, links: list[Link], wanted: list[Li
         while waiting and waiting[-1][2].strength >= ABOUT_AS_WELL * match.strength:
             one, other, _ = waiting.pop()
             sharing.merge(picture[one], picture[other])
-        if sharing.subset_size(picture[first]) <= (FEW_WHOLE if match.whole else FEW):
+        if sharing.subset_size(picture[first]) <= _few(match, len(picture)):
             groups.merge(first, second)
+
+
+def _few(match: Match, photos: int) -> float:
+    if not match.whole:
+        return FEW
+    return np.clip(MOST_OF_A_SET * photos, FEW_WHOLE, FEW_REFRAMED) if match.reframed else FEW_WHOLE
 
 
 def _lowest(groups: DisjointSet) -> np.ndarray:

@@ -20,7 +20,8 @@ BURST = 0.48  # of bent agreement
 MANY_BLOBS = 10
 BURST_BY_BLOBS = 0.4
 WHOLE = 0.3  # of a plate: rulers and cards on paper come to less
-UNMOVED = 2  # pixels
+UNMOVED = 2  # pixels, at the corners
+NUDGED = 12
 
 _CORNERS = np.array([[0, SOURCE, 0, SOURCE], [0, 0, SOURCE, SOURCE], [1, 1, 1, 1]])
 
@@ -43,6 +44,7 @@ class Match(NamedTuple):
     twin: bool
     sure: bool  # unless some part differs, or little speaks for it
     whole: bool  # what fits is a whole scene, not a few things on plain ground
+    reframed: bool
     strength: float
     warp: np.ndarray  # 3 x 3, from the first photo's pixels to the second's
 
@@ -67,7 +69,10 @@ def _judged(first: Described, second: Described, warp: np.ndarray, blobs: int) -
     twin = copy or found.bent >= (BURST_BY_BLOBS if many else BURST)
     shot_again = many and found.bent >= BURST and not found.stayed
     sure = (clean or shot_again) and not found.gap
+    shift = np.abs(in_photos @ _CORNERS - _CORNERS).max()
     # On a fixed rig all is the same but the specimen, however small that is.
-    if sure and copy and np.abs(in_photos @ _CORNERS - _CORNERS).max() < UNMOVED:
+    if sure and copy and shift < UNMOVED:
         sure = not differ_in_a_spot(first.pixels, second.pixels, in_photos)
-    return Match(copy, twin, sure, whole, max(found.rigid, found.bent), in_photos)
+    return Match(
+        copy, twin, sure, whole, bool(shift > NUDGED), max(found.rigid, found.bent), in_photos
+    )
