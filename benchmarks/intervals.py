@@ -23,6 +23,7 @@ from plantnet.scoring import statistics
 from plantnet.scoring.intervals import figures
 
 SKILLS = (0.4, 0.75, 0.93, 0.99)
+BALANCES = ((1, 1), (20, 1), (20, 8))  # a World's ratio and rare_errors
 # Each gives the size of a group and how alike its photos fare, from 0 to 1.
 GROUPINGS = {"none": (1, 0.0), "bursts": (3, 0.9), "sites": (25, 0.2)}
 Trial = tuple[str, float, float, float, float]  # figure, truth, estimate, low, high
@@ -99,8 +100,7 @@ def blend(shared: np.ndarray, alike: float, random: np.random.Generator) -> np.n
 def worlds() -> Iterator[World]:
     sizes = [(30, 2), (30, 5), (30, 24), (100, 2), (100, 10), (250, 5), (250, 48)]
     sizes += [(1000, 2), (1000, 10), (1000, 299)]
-    balances = [(1, 1), (20, 1), (20, 8)]
-    for (photos, classes), (ratio, errors), skill in itertools.product(sizes, balances, SKILLS):
+    for (photos, classes), (ratio, errors), skill in itertools.product(sizes, BALANCES, SKILLS):
         world = World(photos, classes, ratio, skill, errors)
         yield world
         if errors == 1:
@@ -109,6 +109,14 @@ def worlds() -> Iterator[World]:
             yield replace(world, grouping="bursts")
             if photos >= 250:
                 yield replace(world, grouping="sites")
+
+
+def fold_worlds() -> Iterator[World]:
+    """The test set of one fold of a sweep. The smallest make 30 photos or so in all."""
+    sizes = [(4, 2), (10, 2), (10, 5), (30, 2), (30, 5), (100, 2), (250, 5), (1000, 2), (1000, 299)]
+    for (photos, classes), (ratio, errors) in itertools.product(sizes, BALANCES):
+        for skill in (0.4, 0.75, 0.99):
+            yield World(photos, classes, ratio, skill, errors)
 
 
 def runs(world: World, trials: int, random: np.random.Generator) -> Iterator[Trial]:
@@ -216,9 +224,7 @@ def main() -> None:
     parser.add_argument("--trials", type=int, default=200)
     parser.add_argument("--csv", help="a file for the figures of every case")
     arguments = parser.parse_args()
-    swept = [world for world in worlds() if world.stratified and world.classes in (2, 5, 299)]
-    swept = [world for world in swept if world.grouping == "none" and world.skill != 0.93]
-    cases = [(runs, world) for world in worlds()] + [(sweeps, world) for world in swept]
+    cases = [(runs, world) for world in worlds()] + [(sweeps, fold) for fold in fold_worlds()]
     cases += [(epochs, curve) for curve in curves()]
     table = pd.concat([measure_closely(*case, arguments.trials) for case in cases])
     if arguments.csv:

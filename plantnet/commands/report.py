@@ -9,7 +9,7 @@ import pandas as pd
 
 from plantnet.console import pasteable, results, say, show_table
 from plantnet.errors import InputError
-from plantnet.files import digest, new_folder, refuse_inside
+from plantnet.files import new_folder, refuse_inside
 from plantnet.outputs import Outputs
 from plantnet.reports import verdict
 from plantnet.reports.tables import group_table, headline_table
@@ -25,11 +25,11 @@ from plantnet.scoring.metrics import current_metrics
 def main(arguments: Namespace) -> None:
     # Pages and plots are imported where they are drawn, which keeps a plain look at a run quick.
     folders = list({folder.resolve(): folder for folder in arguments.folders}.values())
-    out: Path | None = arguments.out
+    out: Path | None = arguments.out or (new_folder("comparison") if len(folders) > 1 else None)
     if out:
         _refuse_among_photos(out, folders)
-    if len(folders) > 1:
-        _compare(folders, out or new_folder("comparison"))
+    if out and len(folders) > 1:
+        _compare(folders, out)
     elif (sweep := SweepFolder(folders[0])).manifest.exists():
         from plantnet.reports.sweep_report import report_sweep
 
@@ -107,7 +107,7 @@ def _with_photos(run: RunFolder, predictions: pd.DataFrame) -> pd.DataFrame:
 def _compare(folders: Sequence[Path], out: Path) -> None:
     from plantnet.reports.sweep_report import FILES, report_blocks
 
-    purpose = f"comparison of {digest(sorted(str(folder.resolve()) for folder in folders))}"
+    purpose = f"comparison of {sorted(str(folder.resolve()) for folder in folders)}"
     outputs = Outputs(out, purpose, "--out DIR")
     outputs.check(FILES)
     names = _short_names(folders)
@@ -141,7 +141,7 @@ def _sweep_methods(name: str, sweep: SweepFolder) -> list[Method]:
     methods = []
     for block in blocks:
         for method in block.methods:
-            label = f"{block.name}, {method.name}" if len(blocks) > 1 else method.name
+            label = f"{block.title}, {method.name}" if len(blocks) > 1 else method.name
             results = [Result(result.run, result.identity) for result in method.results]
             methods.append(Method(f"{name}: {label}", results, method.expected))
     return methods

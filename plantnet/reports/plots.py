@@ -7,11 +7,10 @@ from dataclasses import dataclass
 from functools import cache
 from itertools import cycle
 
-import matplotlib
 import numpy as np
 import pandas as pd
 from markupsafe import Markup
-from matplotlib import font_manager
+from matplotlib import font_manager, style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patheffects import Normal
@@ -71,7 +70,7 @@ class Plot:
 def render(plots: Sequence[Plot], outputs: Outputs | None) -> dict[str, Markup]:
     """The SVG of those on the page, by name. With `outputs`, all are also written as files."""
     drawings = {}
-    with matplotlib.rc_context(STYLE):  # type: ignore[arg-type]
+    with style.context(["default", STYLE]):  # whatever the user's own matplotlibrc says
         for plot in plots:
             if not (plot.on_page or outputs):
                 continue

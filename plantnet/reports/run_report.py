@@ -36,7 +36,7 @@ MOST_LEFT_OUT = 50
 def report_outputs(run: RunFolder, metrics: Metrics, out: Path | None = None) -> Outputs:
     """Where the report goes: into the run's folder, or into `out`."""
     if out and out.resolve() != run.path.resolve():
-        return Outputs(out, f"report of {run.path.resolve().name}", "--out DIR")
+        return Outputs(out, f"report of {run.path.resolve()}", "--out DIR")
     purpose = "evaluation" if isinstance(metrics, EvaluationMetrics) else "report"
     return Outputs(run.path, purpose, "plantnet report --out DIR", own=True)
 

@@ -61,7 +61,7 @@ def report_blocks(
     """`gaps` name the jobs that are in none of the figures."""
     sections = []
     for number, block in enumerate(blocks, 1):
-        prefix = f"{number}-{comparison_plots.slug(block.name)}-" if len(blocks) > 1 else ""
+        prefix = f"{number}-{comparison_plots.slug(block.title)}-" if len(blocks) > 1 else ""
         sections.append(_section(block, prefix))
     plots = [plot for section in sections for plot in section.plots]
     figures = [file for plot in plots for file in plot.files]
@@ -107,7 +107,7 @@ def _section(block: Block, prefix: str) -> Section:
 def _show(sections: list[Section], gaps: Sequence[str]) -> None:
     for section in sections:
         results.print("\n".join(["", *section.warnings]))
-        results.print(f"{section.block.name}: test figures, as mean (95% interval)")
+        results.print(f"{section.block.title}: test figures, as mean (95% interval)")
         shown = ["scores", "differences", "costs" if section.block.swept else "pairs"]
         for name in filter(section.tables.__contains__, shown):
             show_table(*section.tables[name])
@@ -119,7 +119,7 @@ def _show(sections: list[Section], gaps: Sequence[str]) -> None:
 def _markdown(sections: list[Section], gaps: Sequence[str]) -> str:
     parts = []
     for section in sections:
-        parts.append(f"## {escape_markdown(section.block.name)}\n")
+        parts.append(f"## {escape_markdown(section.block.title)}\n")
         parts += [f"{escape_markdown(text)}\n" for text in section.warnings + section.conclusions]
         parts += [table.markdown() for table in section.tables.values()]
     parts += [f"Not in the figures: {escape_markdown(gap)}\n" for gap in gaps]
@@ -132,7 +132,7 @@ def _latex(sections: list[Section], gaps: Sequence[str]) -> str:
 
     parts = []
     for section in sections:
-        parts += map(comment, [section.block.name, *section.warnings])
+        parts += map(comment, [section.block.title, *section.warnings])
         parts += [table.latex() for table in section.tables.values()]
     parts += [comment(f"Not in the figures: {gap}") for gap in gaps]
     return "\n".join(parts)

@@ -30,6 +30,13 @@ class Block:
     methods: list[Method]
     swept: bool = True
 
+    @property
+    def title(self) -> str:
+        """`name`, but with the photos' own name where a sweep only says `folder`."""
+        subject = self.methods[0].results[0].metrics.subject
+        kind, *rest = self.name.split(", ")
+        return ", ".join([subject, *rest]) if kind == "folder" and subject else self.name
+
     @cached_property
     def pairs(self) -> list[tuple[Pair, float]]:
         """Each pair that shares test photos, widest gap first, with Holm's corrected p."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -53,6 +54,8 @@ def current_metrics(run: RunFolder) -> RunMetrics | EvaluationMetrics:
     metrics = run.read_any_metrics()
     if metrics.format > 1:
         return metrics
+    if run.config.exists() and metrics.data == "folder":
+        metrics.subject = Path(run.read_config()["data"]["root"]).name
     if metrics.val:
         metrics.val = _rescored(metrics.val, _as_table(metrics.val), metrics.classes)
     if metrics.test:
@@ -136,10 +139,13 @@ def _as_table(scores: Scores) -> pd.DataFrame:
 
 
 def _rescored(old: Scores, predictions: pd.DataFrame, classes: Sequence[str]) -> Scores:
+    if old.per_group and "group" in predictions:
+        predictions = predictions.assign(site=predictions["group"])
     new = score_split(predictions, classes)
     if "group" not in predictions:  # only the old margins know of the groups
         for name, (low, high) in new.intervals.items():
             shift = getattr(new, name) - getattr(old, name)
             old_low, old_high = np.clip(np.add(old.intervals[name], shift), 0, 1).tolist()
             new.intervals[name] = (min(low, old_low), max(high, old_high))
-    return replace(new, calibration_error=old.calibration_error, per_group=old.per_group)
+    per_group = new.per_group or old.per_group
+    return replace(new, calibration_error=old.calibration_error, per_group=per_group)

@@ -17,7 +17,7 @@ def job(tmp_path):
         test, val = (predictions(photos, photos[:count]) for count in (errors, val_errors))
         folder = write_run(tmp_path / f"{method}-{fold}-{seed}", test, val, **run)
         identity = {"fold": fold, "seed": seed, **dict(identity)}
-        return SweepJob(identity, dict(choices), [], run=folder, method=method)
+        return SweepJob(identity, dict(choices), [], run=folder, block="folder", method=method)
 
     return make
 
@@ -41,6 +41,10 @@ def test_seeds_are_averaged_within_a_fold_first(job):
     summary = block(jobs).summary.iloc[0]
     assert (summary["folds"], summary["f1"]) == (2, pytest.approx(0.8))
     assert tables(block(jobs))["costs"].rows[0][-1] == "2.0 (1.0 to 4.0)"
+
+
+def test_a_folder_goes_by_its_own_name(job):
+    assert block([job("a", 0, 0)]).title == "leaves"
 
 
 def test_tied_folds_keep_an_interval(job):
