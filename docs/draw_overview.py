@@ -17,7 +17,6 @@ from tests.app.screen import Screen, hosting
 
 HEIGHT = 760
 GAP = 24
-SCALE = 1.25
 PLOT = ["rust"] * 9 + ["healthy"] * 12 + ["spot"] * 3
 
 
@@ -27,7 +26,7 @@ def run(*arguments: object) -> None:
 
 
 def new_page(browser: Browser, width: int) -> Page:
-    return browser.new_page(viewport={"width": width, "height": HEIGHT}, device_scale_factor=SCALE)
+    return browser.new_page(viewport={"width": width, "height": HEIGHT})
 
 
 def picture_of(page: Page) -> Image.Image:
@@ -48,6 +47,7 @@ def app_pictures(browser: Browser, app: Path) -> list[Image.Image]:
     with hosting(app) as address:
         screen = Screen(new_page(browser, 390)).open(address)
         screen.add(photos)
+        screen.page.evaluate("document.activeElement.blur()")
         plot = picture_of(screen.page)
         screen.rows.first.click()
         screen.page.wait_for_function("[...document.images].every((image) => image.complete)")
