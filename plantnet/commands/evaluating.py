@@ -7,6 +7,8 @@ from omegaconf import DictConfig, OmegaConf
 from plantnet.commands.jobs import factory
 from plantnet.commands.overrides import resolved
 from plantnet.errors import InputError
+from plantnet.inference.setting import another_setting
+from plantnet.inference.summary import novelty_reference
 from plantnet.models.devices import usable_device
 from plantnet.outputs import Outputs
 from plantnet.reports.run_report import write_run_report
@@ -43,6 +45,7 @@ def evaluate_into(out: Path, config: DictConfig) -> EvaluationMetrics:
         evaluation = on_own_test(runs[0], data, bool(section["root"]), device)
     else:
         evaluation = on_other_photos(runs, data, device)
+    novelty = evaluation.predictions["novelty"].to_numpy()
     metrics = EvaluationMetrics(
         run=str(path),
         data=data.name,
@@ -50,6 +53,7 @@ def evaluate_into(out: Path, config: DictConfig) -> EvaluationMetrics:
         classes=evaluation.models[0].classes,
         training_copies_left_out=evaluation.training_copies,
         test=evaluation.scores,
+        another_setting=None if own else another_setting(novelty, novelty_reference(runs)),
     )
     with outputs.writing("left_out.csv") as file:
         write_left_out(file, evaluation.left_out)

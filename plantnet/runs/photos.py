@@ -1,6 +1,7 @@
 """Finds a run's own photos again."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import pandas as pd
@@ -8,6 +9,7 @@ import pandas as pd
 from plantnet.data.datamodule import PhotoDataModule
 from plantnet.data.datasets import Folder
 from plantnet.errors import InputError, some
+from plantnet.photos.catalog import with_files
 from plantnet.photos.pixels import pixel_store, store_pixels
 from plantnet.runs.classes import class_named
 from plantnet.runs.folder import RunFolder
@@ -48,3 +50,11 @@ def stored_split(run: RunFolder, split: str, data: PhotoDataModule, size: int) -
             "give the photos that the run was trained with."
         )
     return photos
+
+
+def with_originals(photos: pd.DataFrame, data: PhotoDataModule) -> pd.DataFrame:
+    """`with_files`, for the photos that are still where the run found them. It downloads none."""
+    if all(location.exists() for location in data.locations()):
+        with suppress(InputError):
+            return with_files(photos, data.listing)
+    return with_files(photos, None)

@@ -18,7 +18,7 @@ from plantnet.photos.pixels import pixel_store
 from plantnet.photos.sources import Listing
 from plantnet.runs.folder import RunFolder
 from plantnet.runs.metrics import Scores
-from plantnet.runs.photos import stored_split
+from plantnet.runs.photos import stored_split, with_originals
 from plantnet.runs.saved_model import load_model
 from plantnet.runs.seen import SeenPhotos
 from plantnet.scoring.metrics import score_split
@@ -60,7 +60,7 @@ def on_own_test(
             "to score another set, add data=folder."
         )
     photos = photos.assign(site=photos["group"] if original.per_group else "")
-    return _score([model], with_files(photos, _listing_at_hand(data)), {}, device)
+    return _score([model], with_originals(photos, data), {}, device)
 
 
 def on_other_photos(
@@ -100,16 +100,6 @@ def _score(
     predictions = predict_table(models, photos, readouts)
     scores = score_split(predictions, models[0].classes)
     return Evaluation([model.cpu() for model in models], predictions, scores, left_out)
-
-
-def _listing_at_hand(data: PhotoDataModule) -> Listing | None:
-    """The stored pixels are enough to score; the originals only show the mistakes better."""
-    if not all(location.exists() for location in data.locations()):
-        return None
-    try:
-        return data.listing
-    except InputError:
-        return None
 
 
 def _known_labels(listing: Listing, classes: list[str]) -> pd.Series:

@@ -1,7 +1,7 @@
 import shutil
 
 import pytest
-from PIL import Image
+from PIL import Image, ImageOps
 
 from plantnet import Predictor
 from plantnet.csvfile import read_csv
@@ -98,3 +98,17 @@ def test_a_sweeps_ensemble_is_scored_only_on_photos_that_no_member_saw(
         result.confidence for result in Predictor(sweep).predict_all(mixed / scored["path"])
     ]
     assert list(scored["confidence"].astype(float)) == pytest.approx(expected, abs=1e-4)
+
+
+@pytest.mark.parametrize("elsewhere", [False, True])
+def test_photos_from_another_setting_are_called_so_first(plantnet, trained, tmp_path, elsewhere):
+    other = write_photos(tmp_path / "other", AWKWARD, 8, first=100)
+    for file in other.glob("*/*") if elsewhere else ():
+        ImageOps.posterize(Image.open(file), 2).save(file)
+    out = tmp_path / "out"
+    printed = plantnet(
+        "evaluate", f"run={trained}", "data=folder", f"data.root={other}", f"out={out}"
+    )
+    assert metrics(out)["another_setting"] is elsewhere
+    assert ("another setting" in printed.out.partition("Accuracy")[0]) is elsewhere
+    assert "plantnet suggest" in printed.out or not elsewhere
