@@ -5,7 +5,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from plantnet.photos.twins.plates import SIDE, Plate, clear_of_corners, laid_over
+from plantnet.photos.twins.plates import SIDE, Plate, clear_of_corners, grown, laid_over, shrunk
 
 BLOCKS = 12  # a side
 NOISE = 0.05  # squared gradients below this say nothing
@@ -83,7 +83,7 @@ def _compare(first: Plate, texture: np.ndarray, inside: np.ndarray) -> _Blocks:
 
     Any two leaves can be laid so that a midrib or an outline coincides. That is one direction.
     """
-    both = cv2.erode((first.inside * inside > 0.99).astype(np.float32), None)
+    both = shrunk((first.inside * inside > 0.99).astype(np.float32))
     ax, ay = _gradients(first.texture) * both
     bx, by = _gradients(texture) * both
     xx, yy, xy = map(_means, (ax * ax + bx * bx, ay * ay + by * by, ax * ay + bx * by))
@@ -102,7 +102,7 @@ def _compare(first: Plate, texture: np.ndarray, inside: np.ndarray) -> _Blocks:
 def _stray(first: Plate, second: Plate, warp: np.ndarray) -> float:
     """The share of the first plate's content that lies on the second photo's bare ground."""
     clear = clear_of_corners(second.to_photo @ warp, SIDE)
-    covered = cv2.dilate(laid_over(second.inside, warp), None, iterations=2) > 0
+    covered = grown(laid_over(second.inside, warp), 2) > 0
     return float(first.inside[clear & ~covered].sum() / first.inside.sum())
 
 
@@ -111,8 +111,9 @@ def _flow(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     search = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
     search.setFinestScale(1)
     search.setGradientDescentIterations(8)
-    pictures = (cv2.convertScaleAbs(x, alpha=32, beta=128) for x in (first, second))
-    return cv2.GaussianBlur(search.calc(*pictures, None), (0, 0), 2)
+    before, after = (cv2.convertScaleAbs(x, alpha=32, beta=128) for x in (first, second))
+    flow = search.calc(before, after, None)  # type: ignore[call-overload]
+    return cv2.GaussianBlur(flow, (0, 0), 2)
 
 
 def _gradients(texture: np.ndarray) -> np.ndarray:

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from plantnet.photos.twins.neighbours import as_directions
-from plantnet.photos.twins.plates import SIDE, Plate
+from plantnet.photos.twins.plates import SIDE, Plate, grown
 
 COUNT = 128
 SIGMAS = 1.2 * 2 ** (np.arange(6) / 2.5)
@@ -55,7 +55,7 @@ def _blobs(stack: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     xx, yy, xy = (cv2.Sobel(tall, -1, *order, ksize=1) for order in ((2, 0), (0, 2), (1, 1)))
     strength = (xx * yy - xy * xy / 16).reshape(stack.shape)
     strength *= (SIGMAS**4).astype(np.float32)[:, None, None]
-    around = cv2.dilate(strength.reshape(-1, SIDE), None).reshape(stack.shape)
+    around = grown(strength.reshape(-1, SIDE)).reshape(stack.shape)
     peaks = (strength >= around) & (strength > WEAKEST)
     peaks[1:] &= strength[1:] > around[:-1]
     peaks[:-1] &= strength[:-1] > around[1:]

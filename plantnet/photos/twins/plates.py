@@ -29,10 +29,10 @@ def content(picture: np.ndarray) -> np.ndarray:
     flat = cv2.morphologyEx(picture, cv2.MORPH_GRADIENT, _square(3)) <= PLAIN_RANGE
     # One fill from this frame reaches all plain parts that touch the edge.
     framed = cv2.copyMakeBorder(flat.view(np.uint8), 3, 3, 3, 3, cv2.BORDER_CONSTANT, value=[1])
-    wide = cv2.erode(framed, _square(3))
+    wide = shrunk(framed)
     cv2.floodFill(wide, None, (0, 0), [2])
     ground = (wide[3:-3, 3:-3] == 2).view(np.uint8)
-    return 1 - cv2.dilate(ground, _square(7))
+    return 1 - grown(ground, 3)
 
 
 def bounds(inside: np.ndarray) -> tuple[slice, slice]:
@@ -75,7 +75,17 @@ def clear_of_corners(to_photo: np.ndarray, side: int) -> np.ndarray:
     """Which pixels map to the middle of a photo, where plain ground is not mere padding."""
     places = np.dstack(np.meshgrid(*[np.arange(side, dtype=np.float32)] * 2))
     from_middle = cv2.transform(places, to_photo[:2]) / (SOURCE / 2) - 1
-    return cv2.magnitude(*cv2.split(from_middle)) < 0.8
+    return np.hypot(from_middle[..., 0], from_middle[..., 1]) < 0.8
+
+
+def grown(image: np.ndarray, pixels: int = 1) -> np.ndarray:
+    """The highest value within so many pixels."""
+    return cv2.dilate(image, _square(2 * pixels + 1))
+
+
+def shrunk(image: np.ndarray, pixels: int = 1) -> np.ndarray:
+    """The lowest value within so many pixels."""
+    return cv2.erode(image, _square(2 * pixels + 1))
 
 
 def _square(side: int) -> np.ndarray:

@@ -37,7 +37,9 @@ def stored_sketches(hashes: Sequence[str]) -> dict[str, bytes]:
     """By hash, for those of the photos that have one."""
     store = sketch_store()
     sketched = sorted(set(hashes) - set(store.missing(hashes)))
-    rows = store.rows(sketched)[:] if sketched else []
+    if not sketched:
+        return {}
+    rows = store.rows(sketched)[:]
     return {sha256: row.tobytes().rstrip(b"\0") for sha256, row in zip(sketched, rows, strict=True)}
 
 
@@ -47,7 +49,7 @@ def twins_among(known: Sequence[bytes], new: Sequence[bytes]) -> np.ndarray:
 
     def pixels(index: int) -> np.ndarray:
         decoded = cv2.imdecode(np.frombuffer(sketches[index], np.uint8), cv2.IMREAD_COLOR)
-        return resized(decoded, SOURCE)
+        return resized(np.asarray(decoded), SOURCE)
 
     thumbnails = np.stack([resized(pixels(index), THUMBNAIL) for index in range(len(sketches))])
     twins = find_groups(thumbnails, pixels, np.ones(len(sketches), bool)).twins

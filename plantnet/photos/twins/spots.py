@@ -3,7 +3,15 @@
 import cv2
 import numpy as np
 
-from plantnet.photos.twins.plates import SOURCE, clear_of_corners, content, grey, laid_over
+from plantnet.photos.twins.plates import (
+    SOURCE,
+    clear_of_corners,
+    content,
+    grey,
+    grown,
+    laid_over,
+    shrunk,
+)
 
 # In grey levels. The limit rises with the blur and noise between the two, up to a point.
 SPOT = 20
@@ -16,7 +24,7 @@ def differ_in_a_spot(first: np.ndarray, second: np.ndarray, warp: np.ndarray) ->
     """For RGB pixels at `SOURCE`, and a map from the first to the second. Relighting is ignored."""
     laid = laid_over(second, warp)
     compared = _usable(first) & laid_over(_usable(second), warp)
-    compared = cv2.erode(compared, None, iterations=2) > 0
+    compared = shrunk(compared, 2) > 0
     return _has_more(first, laid, compared) or _has_more(laid, first, compared)
 
 
@@ -27,8 +35,8 @@ def _usable(pixels: np.ndarray) -> np.ndarray:
 
 def _has_more(shown: np.ndarray, other: np.ndarray, compared: np.ndarray) -> bool:
     """Whether `shown` has a spot that no change of light and colour could make of `other`."""
-    clipped = (cv2.dilate(other, None, iterations=2) > CLIPPED).any(2)
-    white = (cv2.erode(other, None) > CLIPPED).all(2)
+    clipped = (grown(other, 2) > CLIPPED).any(2)
+    white = (shrunk(other) > CLIPPED).all(2)
     compared = compared & (white | ~clipped)
     if compared.sum() < SOURCE:
         return False
@@ -37,6 +45,6 @@ def _has_more(shown: np.ndarray, other: np.ndarray, compared: np.ndarray) -> boo
     relighting = np.linalg.lstsq(terms[compared][::7], shown[compared][::7], rcond=1e-4)[0]
     expected = terms @ relighting
     # Any value that the neighbouring pixels span will do, as the map may be a pixel off.
-    excess = np.maximum(shown - cv2.dilate(expected, None), cv2.erode(expected, None) - shown)
+    excess = np.maximum(shown - grown(expected), shrunk(expected) - shown)
     noise = np.median(np.abs(shown - expected)[compared])
     return bool(excess[compared].max() > min(SPOT + 4 * noise, SPOT_AT_MOST))
