@@ -3,15 +3,14 @@
 import re
 from functools import partial
 
+from plantnet.reports.matrix_plot import confusion_plot
 from plantnet.reports.plots import (
     MOST_LINES,
     Plot,
-    confusion_plot,
     curve_panels,
     epoch_curves,
     interval_plot,
 )
-from plantnet.reports.tables import most_confused
 from plantnet.scoring.comparison import Block
 from plantnet.scoring.methods import Method
 
@@ -74,7 +73,7 @@ def matrix_plots(block: Block, prefix: str) -> dict[str, Plot]:
         method.name: Plot(
             f"{prefix}confusion-{block.methods.index(method) + 1}-{slug(method.name)}",
             "",
-            partial(confusion_plot, most_confused(method.confusion())),
+            partial(confusion_plot, method.confusion()),
             on_page=False,
         )
         for method in methods

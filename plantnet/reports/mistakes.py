@@ -53,7 +53,7 @@ def mistakes_by_cell(predictions: pd.DataFrame, allowance: Allowance) -> list[Ce
         return []
     by_cell = wrong.groupby(["label", "predicted"], sort=False)
     sizes = by_cell.size().sort_values(ascending=False, kind="stable").head(MOST_CELLS)
-    cells = {key: Cell(*key, count) for key, count in sizes.items()}
+    cells = {(label, called): Cell(label, called, n) for (label, called), n in sizes.items()}
     queue = wrong.assign(turn=by_cell.cumcount(), rank=-by_cell["path"].transform("size"))
     queue = queue[pd.MultiIndex.from_frame(queue[["label", "predicted"]]).isin(list(cells))]
     chosen = queue.sort_values(["turn", "rank"], kind="stable").head(allowance.photos)

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from functools import cache
 from itertools import cycle
 
-import numpy as np
 import pandas as pd
 from markupsafe import Markup
 from matplotlib import font_manager, style
@@ -22,6 +21,7 @@ from plantnet.scoring.intervals import Interval
 
 FOLDER = "figures"
 COLUMN = 3.4  # inches, which is 86 mm; on a phone, the text is then about 12 px
+TWO_COLUMNS = 7.0
 HEIGHT = 2.5
 DPI = 300
 FONT = "DejaVu Sans"  # comes with matplotlib, so a figure is the same everywhere
@@ -102,7 +102,7 @@ def curve_panels(ylabel: str, panels: Mapping[str, Curves]) -> Figure:
     columns = 2 if len(panels) in (2, 4) else 3
     rows = -(-len(panels) // columns)
     height = 2.2 * rows
-    figure = Figure((2 * COLUMN + 0.2, height))
+    figure = Figure((TWO_COLUMNS, height))
     edges = {"left": 0.11, "right": 0.99, "bottom": 0.42 / height, "top": 1 - 0.35 / height}
     grid = figure.add_gridspec(rows, columns, wspace=0.12, hspace=0.6, **edges)
     titles = drawable(list(panels), "method", 30)
@@ -130,34 +130,6 @@ def interval_plot(xlabel: str, intervals: Mapping[str, Interval]) -> Figure:
     axes.set(yticks=[], ylim=(len(intervals) - 0.5, -0.7))
     axes.spines["left"].set_visible(False)
     axes.grid(axis="x", color="#e4e4e4", linewidth=0.5)
-    return figure
-
-
-def confusion_plot(counts: pd.DataFrame) -> Figure:
-    """Shaded by the share of each label's photos. Counts are written in where they fit."""
-    count = len(counts)
-    width = COLUMN if count <= 12 else 2 * COLUMN + 0.2
-    size = 8 if count <= 6 else 6
-    names = drawable(list(counts.index), "class", 22 if width == COLUMN else 36, lines=1)
-    margin = 0.35 + max(map(len, names)) * size / 72 * 0.58
-    side = width - margin - 0.05
-    figure = Figure((width, width))
-    axes = figure.add_axes((margin / width, margin / width, side / width, side / width))
-    numbers = counts.to_numpy()
-    shares = numbers / numbers.sum(1, keepdims=True).clip(1)
-    edges = np.arange(count + 1) - 0.5
-    axes.pcolormesh(edges, edges, shares, cmap="Blues", vmin=0, vmax=1)
-    digits = len(str(numbers.max()))
-    fitting = min(size, side / count * 72 / (0.7 * digits))
-    for row, column in np.argwhere(numbers) if fitting >= 4 else []:
-        colour = "white" if shares[row, column] > 0.55 else "black"
-        text = str(numbers[row, column])
-        axes.text(column, row, text, color=colour, size=fitting, ha="center", va="center")
-    axes.set_xticks(range(count), names, rotation=90, size=size)
-    axes.set_yticks(range(count), names, size=size)
-    axes.set(xlabel="Predicted", ylabel="Label", ylim=(count - 0.5, -0.5))
-    axes.tick_params(length=0)
-    axes.spines[:].set_visible(False)
     return figure
 
 

@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from plantnet.reports.plots import COLOURS, Plot, confusion_plot, epoch_curves, new_axes
-from plantnet.reports.tables import confusion_table, most_confused
+from plantnet.reports.matrix_plot import confusion_plot
+from plantnet.reports.plots import COLOURS, Plot, epoch_curves, new_axes
+from plantnet.reports.tables import confusion_table
 from plantnet.runs.metrics import Scores
 from plantnet.scoring.metrics import reliability
 
@@ -33,7 +34,7 @@ def trust_plots(predictions: pd.DataFrame, scores: Scores) -> list[Plot]:
 
 
 def matrix_plot(scores: Scores) -> Plot:
-    counts = most_confused(confusion_table(scores))
+    counts = confusion_table(scores)
     return Plot("confusion", "", partial(confusion_plot, counts), on_page=False)
 
 

@@ -130,7 +130,7 @@ def _latex(sections: list[Section], gaps: Sequence[str]) -> str:
     def comment(text: str) -> str:
         return f"% {' '.join(text.split())}"
 
-    parts = []
+    parts: list[str] = []
     for section in sections:
         parts += map(comment, [section.block.title, *section.warnings])
         parts += [table.latex() for table in section.tables.values()]

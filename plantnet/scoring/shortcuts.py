@@ -1,7 +1,5 @@
 """Checks whether a photo's size or border gives its class away, without a look at the plant."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
@@ -44,7 +42,7 @@ def size_shortcut(labels: ArrayLike, groups: ArrayLike, sizes: ArrayLike) -> Sho
     return _shortcut("size", np.column_stack([width, height, width - height]), labels, groups)
 
 
-def border_shortcut(labels: ArrayLike, groups: ArrayLike, pixels: Sequence[np.ndarray]) -> Shortcut:
+def border_shortcut(labels: ArrayLike, groups: ArrayLike, pixels: np.ndarray) -> Shortcut:
     """From the colour of the outermost sixteenth of each side."""
     side = (THUMBNAIL, THUMBNAIL)
     thumbnails = np.array([Image.fromarray(x).resize(side, Image.Resampling.BOX) for x in pixels])
