@@ -3,9 +3,8 @@
 import os
 from argparse import Namespace
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
-
-import pandas as pd
 
 from plantnet.console import pasteable, results, say, show_table
 from plantnet.errors import InputError
@@ -74,6 +73,7 @@ def _report_run(run: RunFolder, out: Path | None) -> None:
 
 def _rewrite(run: RunFolder, metrics: Metrics, out: Path | None) -> None:
     from plantnet.reports.run_report import report_outputs, write_run_report
+    from plantnet.runs.photos import data_of, with_originals
     from plantnet.runs.saved_model import load_model
 
     outputs = report_outputs(run, metrics, out)
@@ -84,24 +84,11 @@ def _rewrite(run: RunFolder, metrics: Metrics, out: Path | None) -> None:
         members = [scored] if is_there else []
     elif run.weights.exists():
         model = load_model(run)
-    predictions = _with_photos(run, read_predictions(run)) if metrics.test else None
+    predictions = read_predictions(run).assign(file=None) if metrics.test else None
+    if predictions is not None and run.config.exists():
+        with suppress(InputError):  # a data set of the user's own, whose class is not at hand
+            predictions = with_originals(predictions, data_of(run))
     write_run_report(run, metrics, predictions, model, members=members, outputs=outputs)
-
-
-def _with_photos(run: RunFolder, predictions: pd.DataFrame) -> pd.DataFrame:
-    """The originals, if they are still where the run found them. Nothing is downloaded."""
-    from plantnet.photos.catalog import with_files
-    from plantnet.runs.photos import data_of
-
-    if not run.config.exists():
-        return predictions.assign(file=None)
-    try:
-        data = data_of(run)
-        at_hand = all(location.exists() for location in data.locations())
-        return with_files(predictions, data.listing if at_hand else None)
-    except InputError as error:
-        say(f"The report shows no photos: {error}")
-        return predictions.assign(file=None)
 
 
 def _compare(folders: Sequence[Path], out: Path) -> None:

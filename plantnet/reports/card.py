@@ -85,7 +85,7 @@ def _warnings(
     ):
         found.append("This model was no better than chance on its own test photos.")
     shown = metrics or (records[0] if len(records) == 1 else None)
-    found += verdict.warnings(shown) if shown else []
+    found += verdict.warnings(shown, with_command=False) if shown else []
     if description.synthetic and verdict.SYNTHETIC not in found:
         found.append(verdict.SYNTHETIC)
     return found

@@ -144,8 +144,11 @@ def _training(run: RunFolder, config: Settings) -> str:
     augmented = "Photos were not augmented."
     if used:
         augmented = f"Augmentation (Buslaev et al. 2020) used {', '.join(dict.fromkeys(used))}."
+    start = ""
+    if config.get("fit", {}).get("discriminant"):
+        start = "Its last layer started as a linear discriminant of the training photos. "
     return (
-        f"It was trained for {len(read_history(run))} epochs in batches of "
+        f"{start}It was trained for {len(read_history(run))} epochs in batches of "
         f"{config['data']['batch_size']}, by {optimizer['class']} with a weight decay of "
         f"{optimizer.get('weight_decay', 0)} and a base rate of {optimizer['lr']}, under "
         f"{schedule}, with seed {config['seed']}. {augmented}"

@@ -77,7 +77,7 @@ def write_run_report(
         "run.html",
         title=run.path.resolve().name,
         about=_about(metrics, members),
-        warnings=verdict.warnings(metrics),
+        warnings=verdict.warnings(metrics, with_command=False),
         findings=verdict.findings(metrics),
         step=verdict.next_step(run.path, metrics, config, history),
         split="test" if metrics.test else "validation",

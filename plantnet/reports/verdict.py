@@ -9,6 +9,7 @@ import pandas as pd
 
 from plantnet.console import pasteable
 from plantnet.errors import some
+from plantnet.inference.results import percent
 from plantnet.runs.identity import Settings
 from plantnet.runs.metrics import EvaluationMetrics, Metrics, RunMetrics, Scores, Shortcut
 
@@ -26,8 +27,8 @@ class Step(NamedTuple):
     command: str = ""
 
 
-def warnings(metrics: Metrics) -> list[str]:
-    """What a reader must know before any figure, the gravest first."""
+def warnings(metrics: Metrics, with_command: bool = True) -> list[str]:
+    """What a reader must know before any figure, the gravest first. A command names a path."""
     scores = metrics.held_out
     found = []
     if scores.at_chance:
@@ -39,8 +40,10 @@ def warnings(metrics: Metrics) -> list[str]:
     if isinstance(metrics, EvaluationMetrics) and metrics.another_setting:
         found.append(
             "These photos come from another setting than those that the model learned from. "
-            "It can be wrong on them without flagging it."
+            "The run's own score does not apply to them, and even sure answers may be wrong."
         )
+        if with_command:
+            found.append(f"To adapt it, start with: {_suggest(metrics)}")
     if not metrics.test:
         found.append("A final fit also trains on the test photos, so it has no test score.")
     if metrics.synthetic:
@@ -116,14 +119,6 @@ def next_step(
     )
 
 
-def percent(share: float) -> str:
-    """Only all is 100%, and only none is 0%."""
-    whole = round(100 * share)
-    if 0 < share < 1 and whole in (0, 100):
-        return "under 1%" if whole == 0 else "over 99%"
-    return f"{whole}%"
-
-
 def _confusions(scores: Scores) -> str:
     counts = np.array(scores.confusion)
     names = list(scores.per_class)
@@ -146,7 +141,7 @@ def _after_evaluation(metrics: EvaluationMetrics) -> Step:
         return Step(
             "Teach it this setting. Label a few photos from it, other than these, and give them "
             "to plantnet adapt. This picks the photos to label:",
-            _command("suggest", metrics.run, "PHOTOS", "--out", "DIR"),
+            _suggest(metrics),
         )
     return Step("Use it on photos like these.", _command("predict", metrics.run, "PHOTOS"))
 
@@ -155,16 +150,19 @@ def _to_improve(
     run: Path, metrics: RunMetrics, config: Settings, history: pd.DataFrame | None
 ) -> Step:
     model = config.get("model", {})
-    from_scratch = not model.get("pretrained", True) or model.get("trunk", "") is None
-    if from_scratch:
+    field_recipe = config.get("fit", {}).get("discriminant", False)
+    if metrics.data == "folder" and not (field_recipe or metrics.held_out.at_chance):
+        return Step("Train again with experiment=field, the recipe for one's own photos.")
+    if not model.get("pretrained", True) or model.get("trunk", "") is None:
         return Step("It learned from scratch. Start from pretrained weights: model=mobilenetv2.")
-    if history is not None and history["train_accuracy"].max() < UNDERFIT_ACCURACY:
-        learned = f"It learned only {percent(history['train_accuracy'].max())} of its own photos."
+    learned = 1 if history is None or field_recipe else history["train_accuracy"].max()
+    if history is not None and learned < UNDERFIT_ACCURACY:
+        fault = f"It learned only {percent(learned)} of its own photos."
         diverged = history["train_loss"].iloc[-1] > 2 * math.log(len(metrics.classes))
         if diverged or (metrics.held_out.at_chance and len(history) > 2):
             rate = f"scheduler.base_lr={history['lr'].iloc[0] / 10:.2g}"
-            return Step(f"{learned} If their labels are right, try a lower rate: {rate}.")
-        return Step(f"{learned} Train for longer: trainer.max_epochs={3 * len(history)}.")
+            return Step(f"{fault} If their labels are right, try a lower rate: {rate}.")
+        return Step(f"{fault} Train for longer: trainer.max_epochs={3 * len(history)}.")
     each = metrics.photos.train / len(metrics.classes)
     if each < FEW_TRAINING_PHOTOS and not metrics.held_out.at_chance:
         pin = pasteable(f"data.splits_from={run}")
@@ -174,9 +172,13 @@ def _to_improve(
         )
     return Step(
         "Look at the mistakes. If labels are wrong, the audit finds more and helps to correct "
-        "them. If they are right, try experiment=accurate.",
+        "them. If they are right, add photos of those classes, or try experiment=accurate.",
         _command("audit", "PHOTOS"),
     )
+
+
+def _suggest(metrics: EvaluationMetrics) -> str:
+    return _command("suggest", metrics.run, "PHOTOS", "--out", "DIR")
 
 
 def _command(*arguments: object) -> str:

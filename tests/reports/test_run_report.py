@@ -71,7 +71,6 @@ def test_the_sentences_follow_from_the_figures():
         "Most often it takes “rust” for “spot” (20 of 100).",
         "Not tested, as there is no photo of them here: smut.",
     ]
-    assert [verdict.percent(x) for x in (0.001, 0.999, 1)] == ["under 1%", "over 99%", "100%"]
 
 
 @pytest.mark.parametrize(
@@ -86,9 +85,16 @@ def test_the_sentences_follow_from_the_figures():
     ],
 )
 def test_the_next_step_follows_from_the_figures(photos, errors, learned, advice):
-    metrics = run_metrics(predictions(range(photos), wrong=range(errors)))
+    metrics = replace(run_metrics(predictions(range(photos), range(errors))), data="sugarcane")
     history = pd.DataFrame({"train_accuracy": [learned] * 3, "train_loss": 0.7, "lr": 0.01})
     assert advice in verdict.next_step(Path("run"), metrics, None, history).advice
+
+
+def test_a_weak_score_on_own_photos_points_to_the_field_recipe_once():
+    metrics = run_metrics(predictions(range(200), range(60)))
+    for is_field in (False, True):
+        step = verdict.next_step(Path("run"), metrics, {"fit": {"discriminant": is_field}}, None)
+        assert ("experiment=field" in step.advice) != is_field
 
 
 def test_an_evaluation_in_another_setting_says_so_and_points_to_adapting():
@@ -97,6 +103,7 @@ def test_an_evaluation_in_another_setting_says_so_and_points_to_adapting():
     home = EvaluationMetrics(**fields, training_copies_left_out=0)
     away = replace(home, another_setting=True)
     assert not verdict.warnings(home) and "another setting" in verdict.warnings(away)[0]
+    assert "my run" not in "".join(verdict.warnings(away, with_command=False))
     assert "suggest 'my run'" in verdict.next_step(Path("out"), away, None, None).command
 
 
