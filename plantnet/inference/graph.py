@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from plantnet.errors import InputError
+from plantnet.inference.branch import make_heat_optional
 from plantnet.inference.runtime import HEAT, INPUT, OUTPUTS, Runtime
 from plantnet.models.ensemble import Ensemble
 from plantnet.photos.decode import read_pixels
@@ -29,8 +30,10 @@ def checked_graph(
     try:
         with warnings.catch_warnings(action="ignore"):  # the check below has the last word
             proto = _convert(model, probe[:2], trace, heat)
+        if heat:
+            make_heat_optional(proto.graph)
         runtime = Runtime(proto.SerializeToString())
-        parts = [runtime.run(part) for part in (probe[:1], probe[1:])]
+        parts = [runtime.run(probe[:1], heat)[:3], runtime.run(probe[1:])]
     except Exception as error:  # the exporters' and the runtime's errors have no common base
         reason = str(error).strip().partition("\n")[0][:120]
         raise InputError(f"ONNX cannot express this model ({reason}); use another.") from error

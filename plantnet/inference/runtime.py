@@ -9,7 +9,7 @@ from plantnet.parallel import cores
 
 INPUT = "pixels"
 OUTPUTS = ["probabilities", "novelty", "uncertain"]
-HEAT = "heat"
+EXPLAIN, HEAT = "explain", "heat"  # a further input and output, in all but the exported file
 MOST_THREADS = 8  # one photo is too little work to share among more
 NO_TELEMETRY = "ORT_DISABLE_TELEMETRY"
 
@@ -43,7 +43,8 @@ class Runtime:
         # Threads that spin between calls would take the cores from decoding.
         options.add_session_config_entry("session.force_spinning_stop", "1")
         self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
-        self.has_heat = any(output.name == HEAT for output in self._session.get_outputs())
+        self.has_heat = any(given.name == EXPLAIN for given in self._session.get_inputs())
 
     def run(self, pixels: np.ndarray, heat: bool = False) -> list[np.ndarray]:
-        return self._session.run([*OUTPUTS, HEAT] if heat else OUTPUTS, {INPUT: pixels})
+        switch = {EXPLAIN: np.array(heat)} if self.has_heat else {}
+        return self._session.run([*OUTPUTS, HEAT] if heat else OUTPUTS, {INPUT: pixels} | switch)

@@ -35,11 +35,7 @@ class Summary:
 def novelty_reference(runs: Sequence[RunFolder]) -> list[float]:
     """The novelty of the runs' validation photos. Format 1 did not save it."""
     calibrations = [read_description(run).calibration for run in runs]
-    joined = [
-        value
-        for calibration in calibrations
-        for value in getattr(calibration, "validation_novelty", ())
-    ]
+    joined = [value for calibration in calibrations for value in calibration.validation_novelty]
     return reference_values(joined) if len(runs) > 1 and joined else joined
 
 

@@ -5,9 +5,7 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-import pandas as pd
-
-from plantnet.csvfile import unescape, write_csv
+from plantnet.csvfile import unescape, write_rows
 from plantnet.inference.results import Failure, Prediction
 from plantnet.outputs import not_replaceable
 from plantnet.photos.origin import read_origin
@@ -18,7 +16,8 @@ LAST_COLUMNS = ["reason", "time", "latitude", "longitude"]
 
 def write_table(file: Path, results: Sequence[Prediction | Failure], classes: list[str]) -> None:
     columns = FIRST_COLUMNS + [_column_of(name) for name in classes] + LAST_COLUMNS
-    write_csv(file, pd.DataFrame([_row(result) for result in results], columns=columns))
+    rows = [[row.get(column) for column in columns] for row in map(_row, results)]
+    write_rows(file, [columns, *rows])
 
 
 def _row(result: Prediction | Failure) -> dict[str, object]:

@@ -7,6 +7,7 @@ import numpy as np
 import pillow_heif
 import pytest
 from PIL import Image
+from PIL.PngImagePlugin import PngInfo
 from playwright.sync_api import expect
 
 from plantnet import Predictor
@@ -71,10 +72,11 @@ def test_after_one_visit_it_works_offline_and_agrees_with_predict(
 
     saved, predictor = screen.saved(), Predictor(trained)
     assert saved[-1]["origin"] == ORIGIN
-    for photo, record in zip([*photos, tmp_path / "IMG_0001.HEIC"], saved, strict=True):
+    assert saved[-1]["answer"]["likeliest"][0]["name"] == "=1+1"
+    for photo, record in zip(photos, saved[:-1], strict=True):
         result, maps = predictor.predict_with_heat(photo)
         answer, heat = record["answer"], maps[result.label]
-        best = {"name": result.label, "probability": pytest.approx(result.confidence, abs=0.03)}
+        best = {"name": result.label, "probability": pytest.approx(result.confidence, abs=0.02)}
         assert answer["likeliest"][0] == best
         assert answer["novelty"] == pytest.approx(result.novelty, abs=0.05)
         assert answer["reason"] == result.reason or abs(result.novelty - 1) < 0.05
@@ -90,7 +92,9 @@ def test_large_and_turned_photos_become_the_pixels_that_predict_sees(screen, app
         tmp_path / "12.jpg", exif=camera_tags(6)
     )
     picture.putalpha(Image.linear_gradient("L").resize(picture.size))
-    picture.save(tmp_path / "clear.png", compress_level=1)
+    gamma = PngInfo()
+    gamma.add(b"gAMA", (70_000).to_bytes(4))
+    picture.save(tmp_path / "clear.png", compress_level=1, pnginfo=gamma)
     pillow_heif.from_pillow(leaf(4).resize((200, 120))).save(
         tmp_path / "a.heic", exif=camera_tags(6)
     )

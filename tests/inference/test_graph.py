@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -53,9 +54,9 @@ print(os.environ.get("ORT_DISABLE_TELEMETRY"))
 def test_predicting_does_not_import_torch(trained, tmp_path):
     leaf(0).save(tmp_path / "a.jpg")
     command = ["-X", "importtime", "-m", "plantnet", "predict", trained, tmp_path / "a.jpg"]
-    command += ["--explain", tmp_path / "maps"]
+    command += ["--explain", tmp_path / "maps", "--csv", tmp_path / "p.csv"]
     result = subprocess.run([sys.executable, *command], capture_output=True, text=True, check=True)
-    assert "a.jpg" in result.stdout and "torch" not in result.stderr
+    assert "Wrote 1 rows" in result.stderr and not re.search(r"\| +(torch|pandas)\n", result.stderr)
 
 
 def test_a_model_that_cannot_be_traced_still_trains_and_predicts(

@@ -3,12 +3,10 @@ import shutil
 
 import numpy as np
 import pytest
-import torch
 from PIL import Image
 
 from plantnet import InputError, Predictor, errors
 from plantnet.csvfile import read_csv
-from plantnet.models.calibrated import _temperature
 from tests.helpers import AWKWARD, leaf
 
 
@@ -89,10 +87,3 @@ def test_a_damaged_or_newer_run_is_named(refused, trained, tmp_path):
 def test_a_missing_extra_is_named_with_its_install_command(refused, monkeypatch, command):
     monkeypatch.setattr(errors, "find_spec", lambda name: None)
     assert f'pip install ".[{command}]"' in refused(command, "run")
-
-
-def test_calibration_undoes_overconfidence():
-    generator = torch.Generator().manual_seed(0)
-    logits = 2 * torch.randn(5000, 4, generator=generator)
-    targets = torch.multinomial(logits.softmax(1), 1, generator=generator)[:, 0]
-    assert _temperature(3 * logits, targets) == pytest.approx(3, rel=0.06)

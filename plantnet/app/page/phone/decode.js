@@ -7,7 +7,9 @@ let libheif;
 
 /** Null if it is no photo. @param {ArrayBuffer} content @param {Tags} tags */
 export async function decode(content, tags) {
-  const bitmap = await createImageBitmap(new Blob([content])).catch(() => null);
+  // Browsers also apply a PNG's gamma, which Pillow, and so the training, ignored.
+  const colorSpaceConversion = tags.isPlainPng ? "none" : "default";
+  const bitmap = await createImageBitmap(new Blob([content]), { colorSpaceConversion }).catch(() => null);
   return bitmap ?? (tags.isHeic ? decodeHeic(content, tags) : null);
 }
 

@@ -8,6 +8,7 @@ import "../vendor/exifreader.js";
  * @property {boolean} isJpeg
  * @property {boolean} isHeic
  * @property {boolean} isDisplayP3
+ * @property {boolean} isPlainPng a PNG with no colour profile
  * @property {number} orientation
  * @property {import("../types.js").Origin} origin
  */
@@ -18,10 +19,11 @@ const ZONE = /^[+-]\d\d:\d\d$/;
 /** @param {ArrayBuffer} content @returns {Tags} */
 export function readTags(content) {
   const { exif, gps, icc } = load(content);
-  const start = String.fromCharCode(...new Uint8Array(content.slice(0, 8)));
+  const start = String.fromCharCode(...new Uint8Array(content.slice(0, 4096)));
   return {
     isJpeg: start.startsWith("\xff\xd8"),
-    isHeic: start.endsWith("ftyp"),
+    isHeic: start.startsWith("ftyp", 4),
+    isPlainPng: start.startsWith("PNG", 1) && !start.includes("iCCP"),
     isDisplayP3: /P3/.test(icc?.["ICC Description"]?.description ?? ""),
     orientation: Number(exif?.Orientation?.value ?? 1),
     origin: {

@@ -40,7 +40,10 @@ async function read(file, about) {
 /** @param {Uint8Array} pixels @param {number} size @returns {Promise<Answer>} */
 async function judge(pixels, size) {
   const session = await loading;
-  const outputs = await session.run({ pixels: new ort.Tensor("uint8", pixels, [1, size, size, 3]) });
+  const outputs = await session.run({
+    pixels: new ort.Tensor("uint8", pixels, [1, size, size, 3]),
+    explain: new ort.Tensor("bool", [true], []),
+  });
   const values = (/** @type {string} */ name) => [.../** @type {Float32Array} */ (outputs[name].data)];
 
   const probabilities = values("probabilities");
