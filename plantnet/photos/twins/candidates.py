@@ -11,7 +11,7 @@ CELL_SIZE = 512
 TRIES = 4
 TURNS = 8  # bins round the circle
 # Two votes are mostly chance, so only the closest such tallies count: this many for each photo.
-LONG_SHOTS = 8
+LONG_SHOTS = 5
 MOST_PAIRS = 12
 PHOTOS_AT_ONCE = 2048
 

@@ -25,7 +25,7 @@ FEW_WHOLE = 12
 FEW_REFRAMED = 64
 MOST_OF_A_SET = 0.1
 ABOUT_AS_WELL = 0.75
-LAYOUT_NEIGHBOURS = 5
+LAYOUT_NEIGHBOURS = 3
 MOST_MISSES = 5  # overlays in vain for each photo, which are what takes time
 
 Pixels = Callable[[int], np.ndarray]  # a photo's RGB pixels at `plates.SOURCE`, by its index

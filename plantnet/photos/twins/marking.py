@@ -19,7 +19,7 @@ from plantnet.photos.twins.sketches import sketch_store, store_sketches
 
 ID_LENGTH = 16
 # Raise this whenever this package would find other groups or conflicts.
-GROUPING_VERSION = 5
+GROUPING_VERSION = 6
 SMALLEST_DETAILED = 48  # pixels on the longer side; smaller photos have too few blobs to match
 
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 import numpy as np
 
 BRANCHES = 16
-SAMPLE = 1024
+SAMPLE = 512
 BLOCK = 65536
 NORM = 240
 
@@ -25,7 +25,7 @@ def nearest(
 ) -> tuple[np.ndarray, np.ndarray]:
     """For each vector, `count` near ones of other owners and their squared distances (or inf).
 
-    Only vectors that share a cell are compared, so each try cuts the cells anew.
+    `owners` must be sorted. Only vectors that share a cell are compared, so each try cuts anew.
     """
     others = np.full((len(vectors), count), -1, np.int32)
     distances = np.full((len(vectors), count), np.inf, np.float32)
@@ -64,8 +64,13 @@ def _nearest_within(
     points = _exact(vectors)
     squares = (points * points).sum(1)
     gaps = _gaps(points, points)
-    gaps[owners[:, None] == owners] = np.inf
     rows = np.arange(len(points))
+    gaps[rows, rows] = np.inf
+    # Owners come in order, so a vector's fellows are next to it, and no full mask is needed.
+    step = 1
+    while len(fellows := np.flatnonzero(owners[step:] == owners[:-step])):
+        gaps[fellows, fellows + step] = gaps[fellows + step, fellows] = np.inf
+        step += 1
     found = np.empty((len(points), count), np.int64)
     distances = np.empty((len(points), count), np.float32)
     for rank in range(count):
@@ -88,7 +93,7 @@ def _cells(
     homes = np.concatenate([_gaps(_exact(vectors[block]), centres).argmin(1) for block in blocks])
     parts = [members[homes == home] for home in np.unique(homes)]
     if max(map(len, parts)) > 0.9 * len(members):  # too alike to part
-        parts = np.array_split(random.permutation(members), 2)
+        parts = [np.sort(half) for half in np.array_split(random.permutation(members), 2)]
     for part in parts:
         yield from _cells(vectors, part, size, random)
 

@@ -42,9 +42,8 @@ def _matches(first: Keypoints, second: Keypoints) -> tuple[np.ndarray, np.ndarra
     """The frames, on either side, of the blobs that are each other's closest."""
     likeness = first.descriptors.astype(np.float32) @ second.descriptors.astype(np.float32).T
     partners = likeness.argmax(1)
-    blobs = np.arange(len(partners))
-    mutual = likeness.argmax(0)[partners] == blobs
-    matched = mutual & (likeness[blobs, partners] > LEAST_LIKENESS)
+    best = likeness[np.arange(len(partners)), partners]
+    matched = (best == likeness.max(0)[partners]) & (best > LEAST_LIKENESS)
     return first.frames[matched], second.frames[partners[matched]]
 
 
