@@ -26,6 +26,7 @@ fit:
   keep: last
   patience: null
   flipped_views: false
+  discriminant: false  # start a frozen network's head in closed form
   grow_from: ${plantnet.first_set:${fit.grow_to},1}  # 1 turns growth off
   grow_to: null
 

@@ -1,17 +1,22 @@
 """Turns a network's scores into probabilities that mean what they say, and flags doubt."""
 
 import threading
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, TypedDict
 
+import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from plantnet.models.classifier import Classifier
+from plantnet.models.discriminant import Head
 
 # Below this confidence, a photo is doubtful.
 MIN_CONFIDENCE = 0.6
 FLIPS = ([2], [1], [1, 2])  # left to right, top to bottom, both
+# The head for other settings takes over gradually, within this much of a novelty of 1.
+HANDOVER = 0.1
 
 
 class Readout(NamedTuple):
@@ -19,6 +24,22 @@ class Readout(NamedTuple):
 
     embeddings: Tensor
     cues: Tensor
+
+
+@dataclass(frozen=True)
+class CueSource:
+    """The layer whose output is the cue. Its name is timm's, so a run saves the stage instead."""
+
+    layer: str = "body"
+    stage: int | None = 0  # 0 for the whole body; None if only the name is known
+
+
+class Settings(TypedDict):
+    temperature: float
+    novelty_threshold: float
+    min_confidence: float
+    views: int
+    validation_novelty: list[float]
 
 
 def read_out(network: Classifier, cue_layer: str, views: int, pixels: Tensor) -> Readout:
@@ -45,50 +66,87 @@ def as_cue(features: Tensor) -> Tensor:
     return functional.normalize(features)
 
 
+class Elsewhere(nn.Module):
+    """A second head, for unfamiliar photos and for those on which the `gate` is positive.
+
+    One linear head cannot be at its best in two settings, so each setting gets its own.
+    """
+
+    def __init__(self, head: Head, gate: Head | None = None) -> None:
+        super().__init__()
+        shut = Head(torch.zeros_like(head.weight[:1]), torch.tensor([-100.0]))
+        self.head = head.as_layer()
+        self.gate = (gate or shut).as_layer()
+
+    def share(self, embeddings: Tensor, novelty: Tensor) -> Tensor:
+        """For each photo, how much this head counts, from 0 to 1."""
+        unfamiliar = (0.5 + (novelty - 1) / (2 * HANDOVER)).clamp(0, 1)
+        gated = self.gate(embeddings[:, : self.gate.in_features]).sigmoid()[:, 0]
+        return torch.maximum(unfamiliar, gated)
+
+    def forward(self, embeddings: Tensor) -> Tensor:
+        return self.head(embeddings[..., : self.head.in_features])
+
+
 class CalibratedModel(nn.Module):
     """Pixels in; probabilities and novelty out. A novelty above 1 is unlike the training photos.
 
     Novelty is the distance to the nearest of the `familiar` cues, which come from training photos.
-    Cues are taken from the last frozen layer where there is one, because trained layers learn to
-    make any photo look like one of the classes.
+    Each has a `reach` that its distances are divided by, as some classes and settings vary more
+    than others. Cues come from before the last layers where they can, because those learn to make
+    any photo look like one of the classes.
     """
 
     familiar: Tensor
+    reach: Tensor
 
     def __init__(
         self,
         network: Classifier,
         classes: Sequence[str],
         familiar: Tensor,
-        cue_layer: str,
-        temperature: float = 1.0,
-        novelty_threshold: float = 1.0,
-        min_confidence: float = MIN_CONFIDENCE,
+        cue: CueSource,
         views: int = 1,
-        validation_novelty: Sequence[float] = (),
     ) -> None:
         super().__init__()
         self.network = network
         self.classes = list(classes)
+        self.cue = cue
         self.register_buffer("familiar", familiar)
-        self.settings: dict[str, Any] = {
-            "cue_layer": cue_layer,
-            "temperature": temperature,
-            "novelty_threshold": novelty_threshold,
-            "min_confidence": min_confidence,
-            "views": views,
-            "validation_novelty": list(validation_novelty),
-        }
+        self.register_buffer("reach", familiar.new_ones(len(familiar)))
+        self.elsewhere: Elsewhere | None = None
+        self.settings = Settings(
+            temperature=1.0,
+            novelty_threshold=1.0,
+            min_confidence=MIN_CONFIDENCE,
+            views=views,
+            validation_novelty=[],
+        )
 
     def read(self, pixels: Tensor) -> Readout:
-        return read_out(self.network, self.settings["cue_layer"], self.settings["views"], pixels)
+        return read_out(self.network, self.cue.layer, self.settings["views"], pixels)
 
-    def distances(self, cues: Tensor) -> Tensor:
-        return 1 - (cues @ self.familiar.T).amax(1)
+    def novelty(self, cues: Tensor) -> Tensor:
+        distances = (1 - cues @ self.familiar.T) / self.reach
+        return distances.amin(1) / self.settings["novelty_threshold"]
+
+    def home_logits(self, embeddings: Tensor) -> Tensor:
+        return self.network.classify(embeddings) / self.settings["temperature"]
+
+    def classifier_for(self, embeddings: Tensor, novelty: Tensor) -> Callable[[Tensor], Tensor]:
+        """The linear map that judges each of these photos, from N x M x width to its logits."""
+        elsewhere = self.elsewhere
+        if elsewhere is None:
+            return self.home_logits
+        share = elsewhere.share(embeddings, novelty)[:, None, None]
+        return lambda rows: (1 - share) * self.home_logits(rows) + share * elsewhere(rows)
+
+    def logits(self, embeddings: Tensor, novelty: Tensor) -> Tensor:
+        return self.classifier_for(embeddings, novelty)(embeddings[:, None])[:, 0]
 
     def judge(self, readout: Readout) -> tuple[Tensor, Tensor]:
-        logits = self.network.classify(readout.embeddings) / self.settings["temperature"]
-        return logits.softmax(1), self.distances(readout.cues) / self.settings["novelty_threshold"]
+        novelty = self.novelty(readout.cues)
+        return self.logits(readout.embeddings, novelty).softmax(1), novelty
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
         return self.judge(self.read(pixels))

@@ -53,6 +53,7 @@ class RunFolder:
         self.weights = path / "model.safetensors"
         self.description = path / "model.json"
         self.graph = path / "predictor.onnx"
+        self.memory = path / "memory.safetensors"
         self.seen = path / "seen.safetensors"
         self.checkpoint = path / "checkpoints" / "last.ckpt"
         self.report = path / "report.html"

@@ -8,8 +8,10 @@ from safetensors.torch import load_file, save
 
 from plantnet.files import write_bytes
 from plantnet.models import backbone, dual_stream  # noqa: F401  # the classes that runs name
-from plantnet.models.calibrated import CalibratedModel
+from plantnet.models.calibrated import CalibratedModel, CueSource, Elsewhere, Settings
 from plantnet.models.classifier import Classifier
+from plantnet.models.cues import cue_after
+from plantnet.models.discriminant import Head
 from plantnet.photos.decode import draft_side
 from plantnet.runs.classes import class_named
 from plantnet.runs.description import Calibration, Description, Preprocessing, read_description
@@ -26,7 +28,11 @@ def save_model(run: RunFolder, model: CalibratedModel, metrics: RunMetrics) -> N
         classes=model.classes,
         synthetic=metrics.synthetic,
         preprocessing=_preprocessing(model.network),
-        calibration=Calibration(**model.settings),
+        calibration=Calibration(
+            cue_stage=model.cue.stage or 0,
+            cue_layer=model.cue.layer if model.cue.stage is None else None,
+            **model.settings,
+        ),
         subject=metrics.subject,
         at_chance=metrics.held_out.at_chance,
     )
@@ -52,10 +58,29 @@ def load_model(run: RunFolder) -> CalibratedModel:
         network = kind(**arguments)
     try:
         state = load_file(run.weights)
-        model = CalibratedModel(
-            network, classes, state["familiar"], **vars(description.calibration)
-        )
-        model.load_state_dict(state)
+        model = _calibrated(network, classes, state["familiar"], description.calibration)
+        if "elsewhere.head.weight" in state:
+            head = Head(state["elsewhere.head.weight"], state["elsewhere.head.bias"])
+            model.elsewhere = Elsewhere(head)
+        model.load_state_dict({"reach": model.reach} | state)  # format 1 has no reach
     except (OSError, SafetensorError, KeyError, RuntimeError):
         raise damaged(run.weights) from None
     return model.eval()
+
+
+def _calibrated(
+    network: Classifier, classes: list[str], familiar: torch.Tensor, saved: Calibration
+) -> CalibratedModel:
+    if saved.cue_layer:
+        cue = CueSource(saved.cue_layer, None)
+    else:
+        cue = cue_after(network, saved.cue_stage)
+    model = CalibratedModel(network, classes, familiar, cue)
+    model.settings = Settings(
+        temperature=saved.temperature,
+        novelty_threshold=saved.novelty_threshold,
+        min_confidence=saved.min_confidence,
+        views=saved.views,
+        validation_novelty=saved.validation_novelty,
+    )
+    return model

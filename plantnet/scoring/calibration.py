@@ -9,26 +9,52 @@ from torch.nn import functional
 
 from plantnet.inference.setting import reference_values
 from plantnet.models.calibrated import CalibratedModel, Readout
+from plantnet.models.discriminant import Head
 
 # The share of validation photos that the novelty threshold lets through.
 FAMILIAR_SHARE = 0.98
+MOST_REACH = 2
+# A discriminant takes an embedding's many values for independent evidence, so it is far too sure.
+DISCRIMINANT_RANGE = 1e4
 
 
 @torch.no_grad()
-def calibrate(model: CalibratedModel, validation: Readout, targets: Tensor) -> None:
-    held_out = model.distances(validation.cues).cpu()
+def calibrate(
+    model: CalibratedModel, familiar_targets: Tensor, validation: Readout, targets: Tensor
+) -> None:
+    """`familiar_targets` are the classes of the model's familiar cues."""
+    apart = 1 - (model.familiar @ model.familiar.T).fill_diagonal_(-1).cpu()
+    reach = _class_reach(apart.amin(1), familiar_targets)
+    model.reach.copy_(reach)
+    model.settings["novelty_threshold"] = 1.0
+    held_out = model.novelty(validation.cues).cpu()
     # Few validation photos understate the spread, so the training photos have a say too.
-    likeness = model.familiar @ model.familiar.T
-    among_familiar = 1 - likeness.fill_diagonal_(-1).amax(1).cpu()
-    threshold = max(familiar_limit(held_out), familiar_limit(among_familiar), 1e-6)
+    among_familiar = (apart / reach).amin(1)
+    limits = [distances.quantile(FAMILIAR_SHARE).item() for distances in (held_out, among_familiar)]
+    threshold = max(*limits, 1e-6)
     model.settings["novelty_threshold"] = threshold
     model.settings["validation_novelty"] = reference_values(held_out.numpy() / threshold)
     logits = model.network.classify(validation.embeddings).cpu()
     model.settings["temperature"] = best_temperature(logits, targets)
 
 
-def familiar_limit(distances: Tensor) -> float:
-    return distances.quantile(FAMILIAR_SHARE).item()
+def _class_reach(nearest: Tensor, targets: Tensor) -> Tensor:
+    """How far apart each photo's class lies, beside all classes.
+
+    Without it, a plot that holds one varied class would look like another setting.
+    """
+    nearest = nearest.clamp(min=1e-6)
+    reach = torch.ones_like(nearest)
+    for target in targets.unique():
+        own = targets == target
+        ratio = nearest[own].median() / nearest.median()
+        trust = own.sum() / (own.sum() + 2)
+        reach[own] = ratio.clamp(1 / MOST_REACH, MOST_REACH) ** trust
+    return reach
+
+
+def calibrated_head(head: Head, embeddings: Tensor, targets: Tensor) -> Head:
+    return head.cooled(best_temperature(head.logits(embeddings), targets, DISCRIMINANT_RANGE))
 
 
 def best_temperature(logits: Tensor, targets: Tensor, most: float = math.exp(3)) -> float:

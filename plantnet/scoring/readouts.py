@@ -13,6 +13,15 @@ from plantnet.models.calibrated import CalibratedModel, Readout
 from plantnet.photos.store import Rows
 
 BATCH = 8  # larger ones are slower on a CPU, as they overflow its cache
+# Enough training photos to describe what is familiar, at a small share of one epoch's cost.
+FAMILIAR_PHOTOS = 512
+
+
+def familiar_sample(train: pd.DataFrame) -> pd.DataFrame:
+    """Classes take turns, so that rare ones are familiar too."""
+    turns = train.groupby("label").cumcount().to_numpy()
+    count = max(FAMILIAR_PHOTOS, 4 * train["label"].nunique())
+    return train.iloc[np.argsort(turns, kind="stable")[:count]]
 
 
 @torch.no_grad()
@@ -31,11 +40,17 @@ def predict_table(
     probabilities, novelty = (
         torch.stack(part).mean(0).cpu() for part in zip(*verdicts, strict=True)
     )
+    return tabulate(models[0], photos, probabilities, novelty)
+
+
+def tabulate(
+    model: CalibratedModel, photos: pd.DataFrame, probabilities: Tensor, novelty: Tensor
+) -> pd.DataFrame:
     confidence, predicted = probabilities.max(1)
-    doubtful = confidence < models[0].settings["min_confidence"]
+    doubtful = confidence < model.settings["min_confidence"]
     reasons = np.where(novelty > 1, "unfamiliar", np.where(doubtful, "doubtful", ""))
     return photos.assign(
-        predicted=np.array(models[0].classes, object)[predicted.numpy()],
+        predicted=np.array(model.classes, object)[predicted.numpy()],
         confidence=confidence.double().numpy().round(6),
         novelty=novelty.numpy(),
         uncertain=reasons != "",

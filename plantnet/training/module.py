@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.optim import Optimizer
 from torch.optim.swa_utils import get_ema_multi_avg_fn
+from torchmetrics.functional import classification
 from torchvision.transforms.v2.functional import resize
 
 from plantnet.data.batches import Chunk
@@ -21,8 +22,7 @@ from plantnet.models.cpu.probe import fast_kernels_work
 from plantnet.models.devices import takes_channels_last
 from plantnet.models.fusion import folded
 from plantnet.models.trunk import split_frozen
-from plantnet.runs.metrics import HEADLINE
-from plantnet.scoring.metrics import headline
+from plantnet.training.heads import start_head
 from plantnet.training.optimizer_state import match_layouts, start_momentum
 from plantnet.training.options import FitOptions
 from plantnet.training.schedulers import Policy
@@ -30,6 +30,12 @@ from plantnet.training.schedulers import Policy
 # Step t enters the average with weight t ** 8, so about the last tenth of the steps count.
 AVERAGE_POWER = 8
 KEPT_BYTES = 2**27
+# Each is averaged over the classes that have photos.
+MACRO_FIGURES = {
+    "precision": classification.multiclass_precision,
+    "recall": classification.multiclass_recall,
+    "f1": classification.multiclass_f1_score,
+}
 
 
 class ClassifierModule(LightningModule):
@@ -61,6 +67,11 @@ class ClassifierModule(LightningModule):
         self.history: list[dict[str, float]] = []
         self.average: dict[str, Tensor] = {}
         self.chosen: dict[str, Tensor] = {}
+
+    def setup(self, stage: str) -> None:
+        if self.options.discriminant:  # a checkpoint, which is loaded later, replaces it
+            trainer: Any = self.trainer
+            start_head(self.network, trainer.datamodule.loaders)
 
     def configure_optimizers(self) -> Any:
         parameters = [p for p in self.network.parameters() if p.requires_grad]
@@ -194,9 +205,15 @@ class ClassifierModule(LightningModule):
             own, shares = shares[0], shares * self.trainer.world_size
             torch.distributed.all_gather_object(shares, own)
         losses, predicted, targets = (torch.cat(column) for column in zip(*shares, strict=True))
-        figures = headline(predicted, targets)
-        names = HEADLINE if split == "val" else ["accuracy"]
-        return {f"{split}_loss": losses.mean().item()} | {f"{split}_{n}": figures[n] for n in names}
+        outcome = (predicted, targets, self.network.head.out_features)
+        figures = {
+            "loss": losses.mean(),
+            "accuracy": classification.multiclass_accuracy(*outcome, average="micro"),
+        }
+        if split == "val":
+            for name, metric in MACRO_FIGURES.items():
+                figures[name] = metric(*outcome, average="none")[targets.unique()].mean()
+        return {f"{split}_{name}": figure.item() for name, figure in figures.items()}
 
     def _epoch_rates(self) -> dict[str, float]:
         first = len(self.history) * self.steps_per_epoch

@@ -20,6 +20,7 @@ class FitOptions:
     flipped_views: bool = False
     grow_from: float = 1.0
     grow_to: float | None = None
+    discriminant: bool = False
 
     def __post_init__(self) -> None:
         require_between("fit.label_smoothing", self.label_smoothing, 0, 0.9)

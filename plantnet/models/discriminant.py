@@ -1,0 +1,69 @@
+"""Linear discriminant analysis: a head in closed form, from the classes' means and spread.
+
+It carries over to other settings better than a head that is trained to the end, and its few
+statistics are all that is needed to teach it more later.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+
+class Head(NamedTuple):
+    weight: Tensor
+    bias: Tensor
+
+    def logits(self, embeddings: Tensor) -> Tensor:
+        """A head may be for only the first values of an embedding."""
+        return functional.linear(embeddings[:, : self.weight.shape[1]], self.weight, self.bias)
+
+    def cooled(self, temperature: float) -> "Head":
+        return Head(self.weight / temperature, self.bias / temperature)
+
+    def as_layer(self) -> nn.Linear:
+        layer = nn.Linear(self.weight.shape[1], len(self.bias), device="meta")
+        layer.weight = nn.Parameter(self.weight.clone(memory_format=torch.contiguous_format))
+        layer.bias = nn.Parameter(self.bias.clone())
+        return layer
+
+
+@dataclass
+class Moments:
+    """`spread.T @ spread` is the covariance within classes. Of few photos, it is the smaller."""
+
+    means: Tensor
+    spread: Tensor
+
+    @classmethod
+    def of(cls, embeddings: Tensor, targets: Tensor, classes: int) -> Self:
+        means = class_means(embeddings, targets, classes)
+        spread = (embeddings - means[targets]) / math.sqrt(len(targets))
+        if len(spread) > spread.shape[1]:
+            spread = torch.linalg.qr(spread, mode="r").R
+        return cls(means, spread)
+
+    @property
+    def covariance(self) -> Tensor:
+        return self.spread.T @ self.spread
+
+
+def class_means(embeddings: Tensor, targets: Tensor, classes: int) -> Tensor:
+    """Zero for a class with no row."""
+    sums = embeddings.new_zeros(classes, embeddings.shape[1]).index_add(0, targets, embeddings)
+    return sums / targets.bincount(minlength=classes).clamp(min=1)[:, None]
+
+
+def discriminant(means: Tensor, covariance: Tensor, shrinkage: float) -> Head:
+    """`shrinkage`, up to 1, pulls the covariance towards a sphere. All classes are as likely."""
+    centre = means.mean(0)
+    offsets = means - centre
+    # The floor serves classes of one photo each, which have no spread.
+    variance = covariance.diagonal().mean() + 1e-4 * offsets.square().mean() + 1e-12
+    shrunk = (1 - shrinkage) * covariance + shrinkage * variance * torch.eye(len(centre))
+    weight = torch.cholesky_solve(offsets.T, torch.linalg.cholesky(shrunk)).T
+    midpoints = centre + offsets / 2
+    return Head(weight, -(weight * midpoints).sum(1))
