@@ -1,5 +1,4 @@
 # @package _global_
 # Ours: the recipe for one's own photos, and for the farm after them. See docs/new-farm.md.
 defaults:
-  - override /augment: field
   - override /model: dinov2

@@ -1,9 +1,9 @@
 # @package _global_
 # Frozen, under a head that starts as a linear discriminant, so training only refines it.
-# It needs fixed views, as experiment=field has.
-# Also sets: fit, scheduler.base_lr, optimizer.lr, trainer.max_epochs
+# Also sets: augment, fit, scheduler.base_lr, optimizer.lr, trainer.max_epochs
 defaults:
   - timm@model
+  - override /augment: field
 
 model:
   name: vit_small_patch14_dinov2.lvd142m

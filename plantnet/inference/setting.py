@@ -12,7 +12,7 @@ import numpy as np
 # Fewer photos than this, or fewer validation photos, cannot tell.
 MIN_PHOTOS = 8
 # At home the mean rank is 0.5, but a batch of one class can reach this.
-HOME_RANK = 0.68
+HOME_RANK = 0.65
 # Chance adds this many standard errors at most.
 STANDARD_ERRORS = 2.0
 REFERENCE_VALUES = 200

@@ -2,6 +2,7 @@
 
 import math
 import threading
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -42,15 +43,18 @@ def run_with_heat(model: CalibratedModel, pixels: Tensor) -> tuple[Tensor, Tenso
             maps.append(inputs[0])
 
     with tap.register_forward_pre_hook(keep):
-        probabilities, novelty = model(pixels)
+        readout = model.read(pixels)
+    probabilities, novelty = model.judge(readout)
     try:
-        heat = _evidence(network, maps[0])
+        heat = _evidence(network, maps[0], model.classifier_for(readout.embeddings, novelty))
     except (IndexError, RuntimeError, AssertionError):  # no such map, or a head tied to its size
         heat = torch.zeros_like(probabilities)[:, :, None, None]
     return probabilities, novelty, heat
 
 
-def _evidence(network: Classifier, features: Tensor) -> Tensor:
+def _evidence(
+    network: Classifier, features: Tensor, classify: Callable[[Tensor], Tensor]
+) -> Tensor:
     """How much each class gains if the pooled features move a little towards one place's.
 
     This is Grad-CAM (Selvaraju et al. 2017) with a finite difference for its gradient. A class
@@ -71,10 +75,10 @@ def _evidence(network: Classifier, features: Tensor) -> Tensor:
     else:
         nudged = nudged.reshape((-1, width, 1, 1) if channels_first else (-1, 1, 1, width))
     tail = body.forward_head if hasattr(body, "forward_head") else body[-2:]
-    logits = network.classify(tail(nudged))
+    logits = classify(tail(nudged).reshape(-1, count, network.head.in_features))
 
     side = math.isqrt(count)
-    logits = logits.reshape(-1, side, side, int(logits.shape[1]))
+    logits = logits.reshape(-1, side, side, int(logits.shape[2]))
     lead = logits - logits.mean(3, keepdim=True)
     gain = (lead - lead.mean((1, 2), keepdim=True)).permute(0, 3, 1, 2)
     if not _looks_at_corners(body):

@@ -8,7 +8,7 @@ from PIL import Image
 from plantnet import Predictor
 from plantnet.inference.graph import checked_graph
 from plantnet.models.backbone import TimmClassifier
-from plantnet.models.calibrated import CalibratedModel
+from plantnet.models.calibrated import CalibratedModel, CueSource
 from plantnet.models.dual_stream import DualStreamNet
 from plantnet.models.ensemble import Ensemble
 from tests.helpers import ROOT, leaf
@@ -18,7 +18,7 @@ PIXELS = np.stack([leaf(seed).resize((64, 64)) for seed in range(2)])
 
 def maps_of(network):
     familiar = torch.zeros(1, network.head.in_features)
-    model = CalibratedModel(network.eval(), list("abcd"), familiar, "body")
+    model = CalibratedModel(network.eval(), list("abcd"), familiar, CueSource())
     return Ensemble([model]).run(PIXELS, heat=True)[3]
 
 
