@@ -10,7 +10,7 @@ import pandas as pd
 
 from plantnet.files import digest
 from plantnet.parallel import in_parallel
-from plantnet.photos.decode import Photo, open_upright
+from plantnet.photos.decode import Photo, open_upright, stored_size
 from plantnet.reports.pages import data_uri, write_page
 
 # The photos of a page share this many pixels, which make about 20 MB.
@@ -68,6 +68,8 @@ def write_review(
 
 
 def _picture(source: Photo, side: int) -> str:
-    picture = open_upright(source, side)
+    size = stored_size(source)
+    # A JPEG decodes faster if only its longer side must reach `side`.
+    picture = open_upright(source, max(1, side * min(size) // max(size)))
     picture.thumbnail((side, side))
     return data_uri(np.asarray(picture))  # bare pixels, so no EXIF goes with them

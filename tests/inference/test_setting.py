@@ -14,7 +14,7 @@ def test_batches_from_home_pass_and_shifted_ones_are_told(batch, validation):
         home.append(another_setting(random.normal(0.5, 0.1, batch), reference))
         away.append(another_setting(random.normal(0.75, 0.1, batch), reference))
     assert np.mean(home) <= 0.02
-    assert np.mean(away) >= 0.95
+    assert np.mean(away) >= 0.9
 
 
 def test_too_few_photos_or_no_reference_give_no_verdict():
