@@ -129,7 +129,14 @@ def _network(description: Description, config: Settings) -> str:
     elif backbone and config["model"].get("pretrained", True):
         start = f"pretrained weights (stages frozen: {config['model'].get('freeze', 'all')})"
     size = description.preprocessing.size
-    return f"The network was {name}, at {size} x {size} pixels, starting from {start}."
+    sentence = f"The network was {name}, at {size} x {size} pixels, starting from {start}."
+    if textures := description.architecture.get("textures"):
+        sentence += (
+            f" Its embedding joins the class token with the mean patch tokens of blocks {textures}."
+            " Augmented views were seen at half size, and unfamiliar photos are answered by a "
+            "second discriminant, on the class token alone."
+        )
+    return sentence
 
 
 def _training(run: RunFolder, config: Settings) -> str:
@@ -146,7 +153,7 @@ def _training(run: RunFolder, config: Settings) -> str:
         augmented = f"Augmentation (Buslaev et al. 2020) used {', '.join(dict.fromkeys(used))}."
     start = ""
     if config.get("fit", {}).get("discriminant"):
-        start = "Its last layer started as a linear discriminant of the training photos. "
+        start = "Its last layer started as a linear discriminant, shrunk as validation chose. "
     return (
         f"{start}It was trained for {len(read_history(run))} epochs in batches of "
         f"{config['data']['batch_size']}, by {optimizer['class']} with a weight decay of "

@@ -6,12 +6,11 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pandas as pd
-from PIL import Image
 
 from plantnet.parallel import in_parallel
-from plantnet.photos.decode import Photo, UnreadablePhoto, open_upright
+from plantnet.photos.decode import Photo, UnreadablePhoto
 from plantnet.photos.pixels import pixel_store
-from plantnet.reports.pages import data_uri
+from plantnet.reports.pages import data_uri, photo_uri
 
 if TYPE_CHECKING:
     from plantnet.models.classifier import Classifier
@@ -104,11 +103,9 @@ def _picture(file: Photo | None, side: int) -> str:
     if file is None:
         return ""
     try:
-        picture = open_upright(file, side * 2 // 3)  # a draft is judged by its shorter side
+        return photo_uri(file, side)
     except UnreadablePhoto:
         return ""
-    picture.thumbnail((side, side), Image.Resampling.HAMMING)
-    return data_uri(np.asarray(picture))  # bare pixels, so no EXIF goes with them
 
 
 def _captioned(photos: pd.DataFrame, size: int) -> list[tuple[np.ndarray, str]]:

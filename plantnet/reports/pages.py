@@ -10,6 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from PIL import Image
 
 from plantnet.files import write_text
+from plantnet.photos.decode import Photo, open_upright, stored_size
 
 
 def write_page(path: Path, template: str, **values: object) -> None:
@@ -18,6 +19,15 @@ def write_page(path: Path, template: str, **values: object) -> None:
 
 def fill(template: str, **values: object) -> str:
     return _environment().get_template(template).render(**values)
+
+
+def photo_uri(photo: Photo, side: int) -> str:
+    """Upright and in its own shape, at most `side` pixels long."""
+    size = stored_size(photo)
+    # A JPEG decodes faster if only its longer side must reach `side`.
+    picture = open_upright(photo, max(1, side * min(size) // max(size)))
+    picture.thumbnail((side, side))
+    return data_uri(np.asarray(picture))  # bare pixels, so no EXIF goes with them
 
 
 def data_uri(pixels: np.ndarray) -> str:

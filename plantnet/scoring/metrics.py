@@ -6,7 +6,6 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
 
 from plantnet.runs.folder import RunFolder
 from plantnet.runs.metrics import (
@@ -21,12 +20,6 @@ from plantnet.runs.tables import read_predictions
 from plantnet.scoring.intervals import figures, score_intervals
 
 CALIBRATION_BINS = 15
-
-
-def headline(predicted: ArrayLike, targets: ArrayLike) -> dict[str, float]:
-    """Plain accuracy, and macro averages over the classes among `targets`."""
-    scores = figures(np.asarray(targets), np.asarray(predicted))
-    return {name: figure.value for name, figure in scores.items()}
 
 
 def score_split(predictions: pd.DataFrame, classes: Sequence[str]) -> Scores:
@@ -112,7 +105,8 @@ def _group_scores(predictions: pd.DataFrame, classes: Sequence[str]) -> GroupSco
     labels, predicted = _numbered(predictions, classes)
     each = _class_scores(_confusion(labels, predicted, len(classes)))
     specificity = float(np.mean([scores.specificity for scores in each if scores.photos]))
-    return GroupScores(**headline(predicted, labels), specificity=specificity, photos=len(labels))
+    headline = {name: figure.value for name, figure in figures(labels, predicted).items()}
+    return GroupScores(**headline, specificity=specificity, photos=len(labels))
 
 
 def _scores_by(
