@@ -100,4 +100,4 @@ def test_the_example_notebook_runs(tmp_path):
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
     pages = [output["data"].get("text/html", "") for output in outputs if "data" in output]
     assert sum("Distinct photos" in page for page in pages) == 1
-    assert sum("F1" in page for page in pages) == 2
+    assert sum("<td>F1</td>" in page for page in pages) == 2
