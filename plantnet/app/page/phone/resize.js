@@ -55,7 +55,8 @@ export function previewOf(bitmap, side) {
 
 /** Its fill is white, which is what transparent pixels show. @param {number} width @param {number} height */
 function contextOf(width, height) {
-  const context = new OffscreenCanvas(width, height).getContext("2d", { willReadFrequently: true });
+  const options = { alpha: false, willReadFrequently: true };
+  const context = new OffscreenCanvas(width, height).getContext("2d", options);
   if (!context) throw new Error("out of memory");
   context.fillStyle = "white";
   return context;

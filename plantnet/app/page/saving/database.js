@@ -9,6 +9,7 @@ const STORES = ["photo", "original", "preview"];
 
 /** @type {Promise<IDBDatabase> | null} */
 let connection = null;
+let lastChange = Promise.resolve();
 
 /** @returns {Promise<Photo[]>} */
 export async function readPhotos() {
@@ -38,8 +39,18 @@ export function erase(id) {
   });
 }
 
+/**
+ * Each waits its turn, as starting hundreds at once would freeze the page.
+ * @param {(transaction: IDBTransaction) => void} make
+ */
+function change(make) {
+  const run = () => transact(make);
+  lastChange = lastChange.then(run, run);
+  return lastChange;
+}
+
 /** @param {(transaction: IDBTransaction) => void} make @returns {Promise<void>} */
-async function change(make) {
+async function transact(make) {
   const database = await connect();
   const transaction = database.transaction(STORES, "readwrite", { durability: "strict" });
   return new Promise((resolve, reject) => {
