@@ -24,7 +24,8 @@ export function phoneEngine(about) {
   let worker = start();
 
   function start() {
-    const started = new Worker(new URL("phone/worker.js", import.meta.url), { type: "module" });
+    const script = new URL("phone/worker.js", import.meta.url);
+    const started = new Worker(script, { type: "module", name: about.id });
     started.addEventListener("error", stop);
     return started;
   }

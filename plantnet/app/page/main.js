@@ -24,7 +24,7 @@ addEventListener("unhandledrejection", ({ reason }) => {
 start();
 
 async function start() {
-  const response = await fetch("about.json");
+  const response = await fetch("about.json", { cache: "no-cache" });
   /** @type {About} */
   const about = await response.json();
   showAbout(about);

@@ -13,7 +13,7 @@ const UNREADABLE = "not a photo that this browser can read; use JPEG, PNG or HEI
 // Threads would need cross-origin isolation, and hang or run out of memory on iPhones.
 ort.env.wasm.numThreads = 1;
 ort.env.wasm.wasmPaths = { wasm: new URL("../vendor/onnxruntime.wasm", import.meta.url).href };
-const loading = ort.InferenceSession.create(new URL("../model.onnx", import.meta.url).href);
+const loading = loadModel(self.name);
 
 onmessage = async ({ data }) => {
   try {
@@ -22,6 +22,14 @@ onmessage = async ({ data }) => {
     postMessage({ fault: causeOf(error) });
   }
 };
+
+/** A newer export's answers must not get the class names of the page's. @param {string} id */
+async function loadModel(id) {
+  const session = await ort.InferenceSession.create(new URL(`../model.onnx?${id}`, import.meta.url).href);
+  const latest = await fetch("../about.json", { cache: "no-cache" });
+  if ((await latest.json()).id !== id) throw new Error("it has been replaced; reload this page");
+  return session;
+}
 
 /** @param {Blob} file @param {About} about @returns {Promise<Reading>} */
 async function read(file, about) {
