@@ -76,6 +76,9 @@ def test_over_plain_http_the_rear_camera_takes_a_photo_of_any_format(screen, add
         expect(screen.rows.first).to_contain_text(name)
         expect(screen.rows.first.locator("img").first).not_to_have_js_property("naturalWidth", 0)
     assert screen.saved()[0]["origin"] == ORIGIN
+    screen.rows.first.click()
+    screen.add([tmp_path / "scan.tif"], "Take another")
+    expect(screen.rows).to_have_count(4)
 
 
 def test_the_download_labels_only_what_a_person_said(screen, address, known, tmp_path):
