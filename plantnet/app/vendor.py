@@ -60,7 +60,8 @@ NAMES = [
 
 def vendor_files() -> dict[str, bytes]:
     """The content of each of `NAMES`."""
-    files, licences = {}, []
+    files: dict[str, bytes] = {}
+    licences = []
     for package in PACKAGES:
         contents = _unpack(package)
         licence = contents.pop("licence", None) or _onnxruntime_licence()

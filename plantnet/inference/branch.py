@@ -10,7 +10,8 @@ from plantnet.inference.runtime import EXPLAIN, HEAT, OUTPUTS
 def make_heat_optional(graph: onnx.GraphProto) -> None:
     """Adds the input `explain`. If that is false, `heat` is empty."""
     needed = set(OUTPUTS)
-    always, for_heat = [], []
+    always: list[onnx.NodeProto] = []
+    for_heat: list[onnx.NodeProto] = []
     for node in reversed(graph.node):
         if needed.intersection(node.output):
             needed.update(node.input)
@@ -22,7 +23,7 @@ def make_heat_optional(graph: onnx.GraphProto) -> None:
     nothing = numpy_helper.from_array(np.zeros((0, 0, 0, 0), np.float32))
     skip = helper.make_node("Constant", [], ["no_maps"], value=nothing)
     branches = {"then_branch": _branch(for_heat, "maps"), "else_branch": _branch([skip], "no_maps")}
-    switch = helper.make_node("If", [EXPLAIN], [HEAT], **branches)  # type: ignore[arg-type]
+    switch = helper.make_node("If", [EXPLAIN], [HEAT], **branches)
 
     del graph.node[:]
     graph.node.extend([*always, switch])

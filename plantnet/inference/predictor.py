@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 from PIL import Image
@@ -184,9 +184,9 @@ class Predictor:
 
 def expand_folders(photos: Photo | Iterable[Photo]) -> list[Photo]:
     stacked = isinstance(photos, np.ndarray) and photos.ndim == 4
-    given = [photos] if isinstance(photos, Photo) and not stacked else photos
+    given: Any = [photos] if isinstance(photos, Photo) and not stacked else photos
     expanded: list[Photo] = []
-    for photo in given:  # type: ignore[union-attr]
+    for photo in given:
         inside = find_photos(Path(str(photo))) if _is_folder(photo) else []
         # A folder with no photo stays in the list, to be named as a failure.
         expanded += [Path(str(photo), path) for path in inside] or [photo]

@@ -33,7 +33,8 @@ def run_with_heat(model: CalibratedModel, pixels: Tensor) -> tuple[Tensor, Tenso
     network = model.network
     classes = len(model.classes)
     if (attention := network.attention_map(pixels)) is not None:
-        return *model(pixels), attention[:, None].expand(-1, classes, -1, -1)
+        probabilities, novelty = model(pixels)
+        return probabilities, novelty, attention[:, None].expand(-1, classes, -1, -1)
 
     tap = getattr(network.body, "last_map", None) or getattr(network.body, "pool", nn.Identity())
     maps, thread = [], threading.get_ident()
