@@ -6,6 +6,7 @@ statistics are all that is needed to teach it more later.
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import torch
@@ -40,21 +41,21 @@ class Moments:
 
     @classmethod
     def of(cls, embeddings: Tensor, targets: Tensor, classes: int) -> Self:
-        means = class_means(embeddings, targets, classes)
+        means = class_means(embeddings, targets, classes, torch.ones(len(targets)))
         spread = (embeddings - means[targets]) / math.sqrt(len(targets))
         if len(spread) > spread.shape[1]:
             spread = torch.linalg.qr(spread, mode="r").R
         return cls(means, spread)
 
-    @property
+    @cached_property
     def covariance(self) -> Tensor:
         return self.spread.T @ self.spread
 
 
-def class_means(embeddings: Tensor, targets: Tensor, classes: int) -> Tensor:
+def class_means(embeddings: Tensor, targets: Tensor, classes: int, weights: Tensor) -> Tensor:
     """Zero for a class with no row."""
-    sums = embeddings.new_zeros(classes, embeddings.shape[1]).index_add(0, targets, embeddings)
-    return sums / targets.bincount(minlength=classes).clamp(min=1)[:, None]
+    members = functional.one_hot(targets, classes) * weights[:, None]
+    return members.T @ embeddings / members.sum(0).clamp(min=1e-6)[:, None]
 
 
 def discriminant(means: Tensor, covariance: Tensor, shrinkage: float) -> Head:

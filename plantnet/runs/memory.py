@@ -62,10 +62,10 @@ class Memory:
 
     def save(self, run: RunFolder) -> None:
         tensors = {
-            f"{part}.{name}": _compact(name, tensor)
+            f"{part}.{field.name}": _compact(field.name, getattr(record, field.name))
             for part, record in vars(self).items()
             if record is not None
-            for name, tensor in vars(record).items()
+            for field in fields(record)
         }
         write_bytes(run.memory, save(tensors))
 

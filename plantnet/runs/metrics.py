@@ -111,6 +111,26 @@ class Timings:
 
 
 @dataclass(kw_only=True)
+class Change:
+    """Accuracy on the same photos. Each figure is its value, then the limits of its interval."""
+
+    photos: int
+    before: tuple[float, float, float]
+    after: tuple[float, float, float]
+    difference: tuple[float, float, float]
+
+
+@dataclass(kw_only=True)
+class Adaptation:
+    run: str  # the old run's name
+    labelled: int
+    added_classes: list[str]
+    unlabelled_classes: list[str]  # with no label from any new setting
+    farm: Change  # on the labelled photos, each while it was held out
+    home: Change  # on the first run's test photos
+
+
+@dataclass(kw_only=True)
 class RunMetrics(Metrics):
     val: Scores
     split: str
@@ -121,6 +141,7 @@ class RunMetrics(Metrics):
     hardware: dict[str, str | int] = field(default_factory=dict)
     timings: Timings = field(default_factory=Timings)
     shortcuts: list[Shortcut] | None = None  # None if nobody looked
+    adaptation: Adaptation | None = None  # `val` is then of the new photos, cross-validated
 
 
 @dataclass(kw_only=True)

@@ -29,8 +29,9 @@ from plantnet.scoring.calibration import calibrate
 from plantnet.scoring.metrics import score_split
 from plantnet.scoring.readouts import familiar_sample, predict_table, read_rows
 from plantnet.training.heads import head_for_elsewhere, is_frozen_transformer, view_moments
+from plantnet.version import VERSION
 
-LIBRARIES = ("plantnet", "torch", "lightning", "timm", "albumentations", "pillow")
+LIBRARIES = ("torch", "lightning", "timm", "albumentations", "pillow")
 
 
 @full_precision()
@@ -69,7 +70,7 @@ def calibrate_and_score(
         val=score_split(predictions, classes),
         test=None,
         test_digest=digest(sorted(test["sha256"])),
-        versions={name: version(name) for name in LIBRARIES},
+        versions=library_versions(),
     )
     if len(test):
         tested = read(test, views, features and features.in_full_precision())
@@ -79,6 +80,10 @@ def calibrate_and_score(
         memory.test = Examples.of(predictions, classes, tested.embeddings).sample()
     memory.save(run)
     return model, metrics, predictions
+
+
+def library_versions() -> dict[str, str]:
+    return {"plantnet": VERSION} | {name: version(name) for name in LIBRARIES}
 
 
 class _Reader:

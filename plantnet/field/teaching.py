@@ -1,0 +1,159 @@
+"""Teaches a model a new farm, without costing it what it knew.
+
+The farm gets a head of its own, and a gate sends the photos that look like the farm's to it.
+"""
+
+from dataclasses import dataclass, replace
+
+import torch
+from torch import Tensor
+
+from plantnet.field.farm_head import SHRINKAGE, Lesson, commonest, farm_head, means_at_home
+from plantnet.models.calibrated import CalibratedModel, Elsewhere
+from plantnet.models.discriminant import Head, discriminant
+from plantnet.runs.memory import Examples, Memory
+from plantnet.scoring.calibration import DISCRIMINANT_RANGE, best_temperature, calibrated_head
+
+FOLDS = 8
+# The share of the validation photos at home that a change may cost.
+MOST_LOST = 0.01
+# With this share of the labels, one class is the whole plot.
+ONE_CLASS_FROM = 0.8
+
+
+@dataclass
+class Heads:
+    home: Head
+    farm: Head
+    gate: Head
+
+    def install(self, model: CalibratedModel) -> None:
+        model.network.head = self.home.as_layer()
+        model.elsewhere = Elsewhere(self.farm, self.gate)
+
+
+@dataclass
+class Teacher:
+    """`answers` are the old model's, for the lesson's labelled photos and then its unlabelled."""
+
+    model: CalibratedModel
+    memory: Memory
+    lesson: Lesson
+    answers: Tensor
+
+    def __post_init__(self) -> None:
+        head, known = self.model.network.head, len(self.memory.moments.means)
+        self._old_head = Head(head.weight[:known], head.bias[:known])
+        self._floor = accuracy(self.model, self.memory.val) - MOST_LOST
+
+    def teach(self, folds: Tensor, novelty: Tensor) -> Tensor:
+        """Changes the model. Returns each photo's logits from a model that never saw its fold.
+
+        Photos of fold -1 are never held out, and get zeros.
+        """
+        lesson = self.lesson
+        held_out = [folds == fold for fold in folds[folds >= 0].unique()]
+        trials = [self._fit(~rows) for rows in held_out]
+        logits = torch.zeros(len(folds), lesson.classes)
+        for rows, heads in zip(held_out, trials, strict=True):
+            logits[rows] = heads.farm.logits(lesson.embeddings[rows])
+        scored = folds >= 0
+        temperature = best_temperature(logits[scored], lesson.targets[scored], DISCRIMINANT_RANGE)
+
+        for rows, heads in zip(held_out, trials, strict=True):
+            replace(heads, farm=heads.farm.cooled(temperature)).install(self.model)
+            logits[rows] = self.model.logits(lesson.embeddings[rows], novelty[rows])
+        heads = self._fit(torch.ones_like(scored))
+        replace(heads, farm=heads.farm.cooled(temperature)).install(self.model)
+        return logits
+
+    def _fit(self, rows: Tensor) -> Heads:
+        lesson = self.lesson.only(rows)
+        every_unlabelled = rows.new_ones(len(lesson.unlabelled))
+        answers = self.answers[torch.cat([rows, every_unlabelled])]
+        farm = _spare_one_class(farm_head(self.memory.moments, lesson), lesson, answers)
+        home = self._home_head(lesson)
+        # On the scale of the head at home, so that the two can be mixed to try the gates.
+        val = self.memory.val
+        tried = calibrated_head(farm, val.embeddings, val.targets)
+        for gate in self._gates(lesson):
+            Heads(home, tried, gate).install(self.model)
+            if accuracy(self.model, val) >= self._floor:
+                break
+        return Heads(home, farm, gate)
+
+    def _home_head(self, lesson: Lesson) -> Head:
+        """The old one, with a row for each new class, which may turn up at home too."""
+        old, val, moments = self._old_head, self.memory.val, self.memory.moments
+        known = len(old.bias)
+        if lesson.classes == known:
+            return old
+        guide = discriminant(means_at_home(moments, lesson), moments.covariance, SHRINKAGE)
+        guide = calibrated_head(guide, val.embeddings, val.targets)
+        guide = guide.cooled(1 / self.model.settings["temperature"])
+        # A new class leads the mean of the old ones by as much as it does in the guide.
+        weight = old.weight.mean(0).repeat(lesson.classes - known, 1)
+        weight[:, : guide.weight.shape[1]] += guide.weight[known:] - guide.weight[:known].mean(0)
+        bias = old.bias.mean() + guide.bias[known:] - guide.bias[:known].mean()
+        best_old = old.logits(val.embeddings).amax(1, keepdim=True)
+        lead = Head(weight, bias).logits(val.embeddings) - best_old
+        bias -= lead.quantile(1 - MOST_LOST / len(bias), 0, interpolation="higher").clamp(min=0)
+        return Head(torch.cat([old.weight, weight]), torch.cat([old.bias, bias]))
+
+    def _gates(self, lesson: Lesson) -> list[Head]:
+        """Lines between home and the farm, from the middle to beyond every photo from home."""
+        moments = self.memory.moments
+        width = moments.means.shape[1]
+        home = self.memory.val.embeddings[:, :width]
+        farm = torch.cat([lesson.embeddings, lesson.unlabelled])[:, :width]
+        # With the spread between classes, or a farm's usual disease would pass for the farm.
+        covariance = moments.covariance + moments.means.T.cov(correction=0)
+        pair = discriminant(torch.stack([home.mean(0), farm.mean(0)]), covariance, SHRINKAGE)
+        direction = pair.weight[1]
+        places = home @ direction
+        spread = places.std(correction=0) + 1e-6
+        beyond = places.max() + 2 * spread
+        middle = min((places.mean() + (farm @ direction).mean()) / 2, beyond)
+        further = [*places.quantile(torch.tensor([0.75, 0.9, 0.97])), beyond]
+        lines = [middle, *(line for line in further if line > middle)]
+        return [Head(direction[None], -line[None]).cooled(float(spread) / 4) for line in lines]
+
+
+def _spare_one_class(head: Head, lesson: Lesson, answers: Tensor) -> Head:
+    """Where a plot holds one class, every photo that was given that class keeps it."""
+    target, share = commonest(lesson.targets)
+    kept = answers == target
+    kept[: len(lesson.targets)] &= lesson.targets == target
+    if share < ONE_CLASS_FROM or not kept.any():
+        return head
+    logits = head.logits(torch.cat([lesson.embeddings, lesson.unlabelled])[kept])
+    behind = (logits.amax(1) - logits[:, target]).max()
+    bias = head.bias.clone()
+    bias[target] += 1.05 * behind  # just past a tie
+    return Head(head.weight, bias)
+
+
+def predicted(model: CalibratedModel, examples: Examples) -> Tensor:
+    return model.logits(examples.embeddings, examples.novelty).argmax(1)
+
+
+def accuracy(model: CalibratedModel, examples: Examples) -> float:
+    return (predicted(model, examples) == examples.targets).float().mean().item()
+
+
+def make_familiar(model: CalibratedModel, cues: Tensor, groups: Tensor, added: Tensor) -> Tensor:
+    """Adds the `added` cues to the model's. Returns each photo's novelty without its own group.
+
+    Their reach is such that the farm's usual photo is about as novel as a usual one at home.
+    """
+    before = model.novelty(cues)
+    related = groups[:, None] == groups[added]
+    nearest = (1 - cues @ cues[added].T).masked_fill(related, 2).amin(1)
+    nearest /= model.settings["novelty_threshold"]
+    usual = torch.tensor(model.settings["validation_novelty"]).median().clamp(min=0.1)
+    reach = (nearest.median() / usual).clamp(min=1)
+    if before.median() <= usual:  # the farm is familiar as it is
+        reach = torch.tensor(1.0)
+    model.familiar = torch.cat([model.familiar, cues[added]])
+    model.reach = torch.cat([model.reach, reach.repeat(len(added))])
+    return torch.minimum(before, nearest / reach)
