@@ -10,6 +10,7 @@ from plantnet.field.adapting import Adapted, adapt
 from plantnet.field.labelling import Farm, read_farm, table_among
 from plantnet.field.reading import one_run
 from plantnet.files import digest, new_folder, refuse_inside
+from plantnet.inference.run_graph import save_graph
 from plantnet.models.devices import usable_device
 from plantnet.photos.catalog import announce, with_files
 from plantnet.reports.adaptation import change_table, sentences
@@ -18,10 +19,9 @@ from plantnet.runs.folder import RunFolder
 from plantnet.runs.identity import Settings
 from plantnet.runs.metrics import PhotoCounts, RunMetrics
 from plantnet.runs.records import write_record
-from plantnet.runs.saved_model import load_model, save_model
+from plantnet.runs.saved_model import library_versions, load_model, save_model
 from plantnet.runs.tables import write_left_out, write_predictions, write_splits
 from plantnet.scoring.metrics import score_split
-from plantnet.training.finishing import library_versions, save_graph
 
 
 def main(arguments: Namespace) -> None:

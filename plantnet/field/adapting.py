@@ -10,7 +10,7 @@ from torch import Tensor
 from plantnet.errors import InputError
 from plantnet.field.farm_head import Lesson
 from plantnet.field.labelling import FEWEST, Farm
-from plantnet.field.reading import Reader
+from plantnet.field.reading import Reader, learned_hashes
 from plantnet.field.recall import recall
 from plantnet.field.teaching import FOLDS, Teacher, make_familiar, predicted
 from plantnet.models.calibrated import CalibratedModel, Readout
@@ -38,11 +38,12 @@ class Adapted:
 def adapt(run: RunFolder, model: CalibratedModel, farm: Farm, device: torch.device) -> Adapted:
     """Takes the run's model over. It learns from every label, and is scored by cross-validation."""
     seen = SeenPhotos.load(run)
-    photos = _with_folds(farm, seen, run)
-    scored = torch.tensor(photos["fold"].to_numpy() >= 0)
     reader = Reader(model, device)
     memory = recall(run, model, reader)
-    labelled, unlabelled = reader.read(photos), reader.read(farm.unlabelled)
+    labelled, unlabelled = reader.read(farm.labelled), reader.read(farm.unlabelled)
+    known = _known(farm.labelled, model.novelty(labelled.cues), seen)
+    photos = _with_folds(farm.labelled, known, run)
+    scored = torch.tensor(photos["fold"].to_numpy() >= 0)
     before, others_before = _answers(model, labelled), _answers(model, unlabelled)
     home_before = predicted(model, memory.test)
 
@@ -80,10 +81,15 @@ def adapt(run: RunFolder, model: CalibratedModel, farm: Farm, device: torch.devi
     return Adapted(model, replace(memory, taught=taught), seen + new, photos, predictions, record)
 
 
-def _with_folds(farm: Farm, seen: SeenPhotos, run: RunFolder) -> pd.DataFrame:
+def _known(photos: pd.DataFrame, novelty: Tensor, seen: SeenPhotos) -> pd.Series:
+    """Whether the run learned from a photo or its twin. The slow search skips unfamiliar ones."""
+    familiar = photos.loc[novelty.numpy() <= 1, "sha256"]
+    recognised = familiar[seen.recognises(list(familiar))]
+    return photos["sha256"].isin([*recognised, *learned_hashes(seen)])
+
+
+def _with_folds(photos: pd.DataFrame, known: pd.Series, run: RunFolder) -> pd.DataFrame:
     """Adds the `unit` that is held out together, and its `fold`: -1 if the run knows the photo."""
-    photos = farm.labelled
-    known = seen.recognises(list(photos["sha256"]))
     fresh = ~photos["twin"].isin(photos.loc[known, "twin"])
     if photos.loc[fresh, "twin"].nunique() < FEWEST:
         raise InputError(

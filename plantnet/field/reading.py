@@ -18,6 +18,7 @@ from plantnet.models.tokens import ClassAndTextures
 from plantnet.models.trunk import split_frozen
 from plantnet.photos.pixels import pixel_store
 from plantnet.runs.folder import RunFolder
+from plantnet.runs.seen import SeenPhotos
 from plantnet.runs.sweep import SweepFolder
 from plantnet.scoring.readouts import read_rows
 
@@ -31,6 +32,10 @@ def one_run(path: Path) -> RunFolder:
     run = RunFolder(path)
     run.read_metrics()
     return run
+
+
+def learned_hashes(seen: SeenPhotos) -> list[str]:
+    return [row.tobytes().hex() for row in seen.hashes]
 
 
 def sample_of(photos: pd.DataFrame) -> pd.DataFrame:

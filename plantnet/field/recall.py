@@ -9,7 +9,6 @@ from plantnet.models.calibrated import CalibratedModel
 from plantnet.models.discriminant import Moments
 from plantnet.runs.folder import RunFolder
 from plantnet.runs.memory import Examples, Memory
-from plantnet.runs.photos import data_of, stored_split
 from plantnet.scoring.readouts import familiar_sample, predict_table
 
 
@@ -17,6 +16,7 @@ def recall(run: RunFolder, model: CalibratedModel, reader: Reader) -> Memory:
     """It also gives a model of format 1 its validation novelty."""
     if run.read_metrics().format > 1:
         return Memory.load(run)
+    from plantnet.runs.photos import data_of, stored_split  # they import Lightning, which is slow
 
     def examples(photos: pd.DataFrame) -> Examples:
         readout = reader.read(photos)

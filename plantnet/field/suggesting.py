@@ -14,7 +14,7 @@ from plantnet.console import pasteable
 from plantnet.csvfile import write_csv
 from plantnet.errors import InputError
 from plantnet.field.labelling import TABLE
-from plantnet.field.reading import Reader, one_run, sample_of
+from plantnet.field.reading import Reader, learned_hashes, one_run, sample_of
 from plantnet.files import refuse_inside
 from plantnet.outputs import Outputs
 from plantnet.photos.catalog import announce, build_catalog
@@ -75,7 +75,7 @@ def most_typical(embeddings: Tensor, count: int) -> list[int]:
     """
     points = functional.normalize(embeddings - embeddings.mean(0)).numpy()
     with warnings.catch_warnings(action="ignore"):  # of fewer distinct points than clusters
-        distances = KMeans(count, n_init=1, random_state=0).fit_transform(points)
+        distances = KMeans(count, n_init=5, random_state=0).fit_transform(points)
     chosen = []
     for to_centre in distances.T:
         to_centre[chosen] = np.inf
@@ -85,7 +85,7 @@ def most_typical(embeddings: Tensor, count: int) -> list[int]:
 
 def _new_subjects(pool: pd.DataFrame, seen: SeenPhotos) -> pd.DataFrame:
     """One photo from each set of twins that the run has learned nothing from."""
-    learned = pool["sha256"].isin([row.tobytes().hex() for row in seen.hashes])
+    learned = pool["sha256"].isin(learned_hashes(seen))
     return pool[~pool["twin"].isin(pool.loc[learned, "twin"])].drop_duplicates("twin")
 
 

@@ -71,7 +71,7 @@ class Teacher:
         lesson = self.lesson.only(rows)
         every_unlabelled = rows.new_ones(len(lesson.unlabelled))
         answers = self.answers[torch.cat([rows, every_unlabelled])]
-        farm = _spare_one_class(farm_head(self.memory.moments, lesson), lesson, answers)
+        farm = spare_one_class(farm_head(self.memory.moments, lesson), lesson, answers)
         home = self._home_head(lesson)
         # On the scale of the head at home, so that the two can be mixed to try the gates.
         val = self.memory.val
@@ -119,7 +119,7 @@ class Teacher:
         return [Head(direction[None], -line[None]).cooled(float(spread) / 4) for line in lines]
 
 
-def _spare_one_class(head: Head, lesson: Lesson, answers: Tensor) -> Head:
+def spare_one_class(head: Head, lesson: Lesson, answers: Tensor) -> Head:
     """Where a plot holds one class, every photo that was given that class keeps it."""
     target, share = commonest(lesson.targets)
     kept = answers == target

@@ -5,13 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from plantnet.files import digest
 from plantnet.parallel import in_parallel
-from plantnet.photos.decode import Photo, open_upright, stored_size
-from plantnet.reports.pages import data_uri, write_page
+from plantnet.photos.decode import Photo
+from plantnet.reports.pages import photo_uri, write_page
 
 # The photos of a page share this many pixels, which make about 20 MB.
 PAGE_PIXELS = 100_000_000
@@ -54,7 +53,7 @@ def write_review(
     """
     shown = {p.path: p.source for section in sections for photos in section.sets for p in photos}
     side = min(LONGEST_SIDE, math.isqrt(PAGE_PIXELS // max(len(shown), 1)))
-    pictures = in_parallel(lambda source: _picture(source, side), list(shown.values()))
+    pictures = in_parallel(lambda source: photo_uri(source, side), list(shown.values()))
     rows = table.fillna("").astype(str).to_numpy().tolist()
     review = {
         # Browsers give all local files one storage, so each review needs a key of its own.
@@ -65,11 +64,3 @@ def write_review(
         "pictures": list(zip(shown, pictures, strict=True)),
     }
     write_page(page, template, title=title, sections=sections, review=review, **values)
-
-
-def _picture(source: Photo, side: int) -> str:
-    size = stored_size(source)
-    # A JPEG decodes faster if only its longer side must reach `side`.
-    picture = open_upright(source, max(1, side * min(size) // max(size)))
-    picture.thumbnail((side, side))
-    return data_uri(np.asarray(picture))  # bare pixels, so no EXIF goes with them

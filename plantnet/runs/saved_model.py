@@ -1,5 +1,6 @@
 """`model.safetensors` and `model.json`: enough to predict with no data set and no network."""
 
+from importlib.metadata import version
 from typing import Any
 
 import torch
@@ -18,6 +19,13 @@ from plantnet.runs.description import Calibration, Description, Preprocessing, r
 from plantnet.runs.folder import RunFolder
 from plantnet.runs.metrics import RunMetrics
 from plantnet.runs.records import damaged, write_record
+from plantnet.version import VERSION
+
+LIBRARIES = ("torch", "lightning", "timm", "albumentations", "pillow")
+
+
+def library_versions() -> dict[str, str]:
+    return {"plantnet": VERSION} | {name: version(name) for name in LIBRARIES}
 
 
 def save_model(run: RunFolder, model: CalibratedModel, metrics: RunMetrics) -> None:

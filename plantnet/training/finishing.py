@@ -1,37 +1,30 @@
-"""After the last epoch: calibrates the network, scores it, and saves its graph."""
+"""After the last epoch: calibrates the network, and scores it."""
 
 from functools import cached_property, partial
-from importlib.metadata import version
 
 import pandas as pd
 import torch
 
-from plantnet.console import say
 from plantnet.data.datamodule import PhotoDataModule
 from plantnet.data.features import FeatureStore
-from plantnet.errors import InputError
-from plantnet.files import digest, write_bytes
-from plantnet.inference.graph import checked_graph
+from plantnet.files import digest
 from plantnet.models.calibrated import CalibratedModel, Readout, as_cue, read_out
 from plantnet.models.classifier import Classifier
 from plantnet.models.cues import choose_cue
 from plantnet.models.devices import full_precision
 from plantnet.models.discriminant import Moments
-from plantnet.models.ensemble import Ensemble
 from plantnet.models.fusion import folded
 from plantnet.models.trunk import split_frozen
 from plantnet.photos.pixels import pixel_store
 from plantnet.runs.folder import RunFolder
 from plantnet.runs.memory import Examples, Memory
 from plantnet.runs.metrics import PhotoCounts, RunMetrics
+from plantnet.runs.saved_model import library_versions
 from plantnet.runs.tables import write_predictions
 from plantnet.scoring.calibration import calibrate
 from plantnet.scoring.metrics import score_split
 from plantnet.scoring.readouts import familiar_sample, predict_table, read_rows
 from plantnet.training.heads import head_for_elsewhere, is_frozen_transformer, view_moments
-from plantnet.version import VERSION
-
-LIBRARIES = ("torch", "lightning", "timm", "albumentations", "pillow")
 
 
 @full_precision()
@@ -82,10 +75,6 @@ def calibrate_and_score(
     return model, metrics, predictions
 
 
-def library_versions() -> dict[str, str]:
-    return {"plantnet": VERSION} | {name: version(name) for name in LIBRARIES}
-
-
 class _Reader:
     """Reads photos out from stored features where those will do, and else from their pixels."""
 
@@ -111,12 +100,3 @@ class _Reader:
     @cached_property
     def _top(self) -> torch.nn.Module:
         return split_frozen(self.network)[1]
-
-
-def save_graph(run: RunFolder, model: CalibratedModel) -> None:
-    try:
-        proto, _ = checked_graph(Ensemble([model]), trace=True)
-    except InputError as error:
-        say(f"Predictions will use PyTorch, which is slower. {str(error).rpartition('; ')[0]}.")
-    else:
-        write_bytes(run.graph, proto.SerializeToString())

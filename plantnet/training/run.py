@@ -9,6 +9,7 @@ from plantnet.console import say
 from plantnet.data.features import FeatureStore
 from plantnet.data.partition import Partition
 from plantnet.errors import InputError, some
+from plantnet.inference.run_graph import save_graph
 from plantnet.models.classifier import Classifier
 from plantnet.models.fusion import folded
 from plantnet.models.trunk import split_frozen
@@ -24,7 +25,7 @@ from plantnet.runs.seen import SeenPhotos
 from plantnet.runs.tables import write_left_out, write_splits
 from plantnet.scoring.metrics import current_metrics
 from plantnet.scoring.shortcuts import find_shortcuts
-from plantnet.training.finishing import calibrate_and_score, save_graph
+from plantnet.training.finishing import calibrate_and_score
 from plantnet.training.fitting import fit
 from plantnet.training.job import Job
 from plantnet.training.module import ClassifierModule

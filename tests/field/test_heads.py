@@ -1,0 +1,82 @@
+import pytest
+import torch
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+
+from plantnet.field.farm_head import Lesson, farm_head
+from plantnet.field.suggesting import most_typical
+from plantnet.field.teaching import spare_one_class
+from plantnet.models.discriminant import Moments, discriminant
+from plantnet.scoring.calibration import best_temperature
+
+CLASSES, WIDTH = 4, 20
+
+
+class World:
+    """Gaussian classes, which a farm shifts further than they lie apart."""
+
+    def __init__(self, seed):
+        self.random = torch.Generator().manual_seed(seed)
+        self.means, self.shift = self.noise(CLASSES), 3 * self.noise(1)
+        targets = torch.arange(400) % CLASSES
+        self.home = Moments.of(self.means[targets] + self.noise(400), targets, CLASSES)
+
+    def noise(self, count):
+        return torch.randn(count, WIDTH, generator=self.random)
+
+    def farm(self, targets):
+        return self.means[targets] + self.shift + self.noise(len(targets))
+
+
+@pytest.mark.parametrize("count", [12, 200])  # fewer photos than values, and more
+def test_the_discriminant_is_scikit_learns(count):
+    world, targets = World(0), torch.arange(count) % CLASSES
+    photos, others = world.farm(targets), world.farm(targets)
+    moments = Moments.of(photos, targets, CLASSES)
+    ours = discriminant(moments.means, moments.covariance, 0.3).logits(others).softmax(1)
+    theirs = LinearDiscriminantAnalysis("lsqr", 0.3).fit(photos, targets).predict_proba(others)
+    assert ours.numpy() == pytest.approx(theirs, abs=0.01)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_class_with_no_label_moves_with_the_others(seed):
+    world, targets = World(seed), torch.arange(15) % (CLASSES - 1)
+    head = farm_head(world.home, Lesson(world.farm(targets), targets, world.noise(0), CLASSES))
+    answers = head.logits(world.farm(torch.full([200], CLASSES - 1))).argmax(1)
+    assert (answers == CLASSES - 1).float().mean() > 0.9
+
+
+@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("labels", [[0] * 6, [0, 1, 2, 3] * 3])
+def test_unlabelled_photos_of_one_class_change_nothing(seed, labels):
+    world, targets = World(seed), torch.tensor(labels)
+    photos, plot = world.farm(targets), world.farm(torch.zeros(100, dtype=torch.long))
+    alone, among = (
+        farm_head(world.home, Lesson(photos, targets, others, CLASSES))
+        for others in (plot[:0], plot)
+    )
+    assert torch.equal(alone.weight, among.weight) and torch.equal(alone.bias, among.bias)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_plot_of_one_class_loses_no_right_answer(seed):
+    world, targets = World(seed), torch.zeros(4, dtype=torch.long)
+    plot = world.farm(torch.zeros(200, dtype=torch.long)) + 3 * world.noise(200)
+    lesson = Lesson(plot[:4], targets, plot[4:], CLASSES)
+    head = farm_head(world.home, lesson)
+    assert head.logits(plot).argmax(1).any()
+    all_right = torch.zeros(200, dtype=torch.long)
+    assert not spare_one_class(head, lesson, all_right).logits(plot).argmax(1).any()
+
+
+def test_typical_photos_cover_a_rare_kind_and_never_repeat():
+    world, targets = World(0), torch.tensor([0] * 60 + [1] * 30 + [2] * 5)
+    photos = 5 * world.means[targets] + world.noise(95)
+    assert sorted(targets[most_typical(photos, 3)].tolist()) == [0, 1, 2]
+    assert len(set(most_typical(photos[:2].repeat(5, 1), 6))) == 6
+
+
+def test_the_temperature_undoes_overconfidence():
+    random = torch.Generator().manual_seed(0)
+    logits = 2 * torch.randn(4000, 5, generator=random)
+    targets = torch.multinomial(logits.softmax(1), 1, generator=random)[:, 0]
+    assert best_temperature(3 * logits, targets) == pytest.approx(3, rel=0.06)
