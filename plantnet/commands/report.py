@@ -11,6 +11,7 @@ from plantnet.errors import InputError
 from plantnet.files import new_folder, refuse_inside
 from plantnet.outputs import Outputs
 from plantnet.reports import verdict
+from plantnet.reports.adaptation import change_table
 from plantnet.reports.tables import group_table, headline_table
 from plantnet.runs.folder import RunFolder
 from plantnet.runs.metrics import EvaluationMetrics, Metrics, RunMetrics
@@ -51,6 +52,8 @@ def _show_figures(metrics: Metrics) -> None:
     scores = metrics.held_out
     for warning in verdict.warnings(metrics):
         results.print(warning)
+    if adapted := verdict.adaptation_of(metrics):
+        show_table(*change_table(adapted))
     show_table(*headline_table(metrics))
     if isinstance(metrics, RunMetrics) and metrics.split == "groups" and metrics.test:
         show_table(*group_table("Group", scores.per_group))
@@ -84,7 +87,7 @@ def _rewrite(run: RunFolder, metrics: Metrics, out: Path | None) -> None:
         members = [scored] if is_there else []
     elif run.weights.exists():
         model = load_model(run)
-    predictions = read_predictions(run).assign(file=None) if metrics.test else None
+    predictions = read_predictions(run).assign(file=None) if run.predictions.exists() else None
     if predictions is not None and run.config.exists():
         with suppress(InputError):  # a data set of the user's own, whose class is not at hand
             predictions = with_originals(predictions, data_of(run))
@@ -115,8 +118,8 @@ def _compare(folders: Sequence[Path], out: Path) -> None:
 def _result(run: RunFolder) -> Result:
     if not run.read_any_metrics().test:
         raise InputError(
-            f"{run.path} is a final fit, with no test photos; evaluate it on other photos, "
-            "and compare that evaluation."
+            f"{run.path} has no test photos, as it is a final fit or was adapted; evaluate it "
+            "on other photos, and compare that evaluation."
         )
     return Result(run, run.read_identity().identity if run.identity.exists() else {})
 

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from plantnet.reports import verdict
+from plantnet.reports.adaptation import change_table
 from plantnet.reports.methods_text import SPLITS, licence, methods_text
 from plantnet.reports.tables import (
     NAMES,
@@ -109,6 +110,11 @@ def _model(description: Description, records: list[RunMetrics], members: int) ->
 
 def _data(run: RunFolder, metrics: RunMetrics, members: int) -> list[str]:
     photos = read_splits(run)
+    if metrics.adaptation:
+        labelled = Counter(photos["label"])
+        rows = [[name, str(labelled[name])] for name in metrics.classes]
+        sentence = f"Those of the run {metrics.adaptation.run}, whose card has them, and these."
+        return [escape_markdown(sentence), Table(["Class", "New photos"], rows).markdown()]
     counts = Counter(zip(photos["label"], photos["split"], strict=True))
     rows = [
         [name, *(str(counts[name, split]) for split in ("train", "val", "test"))]
@@ -124,10 +130,11 @@ def _data(run: RunFolder, metrics: RunMetrics, members: int) -> list[str]:
 
 def _scores(metrics: Metrics) -> list[str]:
     scores = metrics.held_out
-    without_shortcuts = Metrics(data="", classes=[], test=metrics.test, val=metrics.val)
     tables = [headline_table(metrics), group_table("Source", scores.per_source)]
     tables.append(class_table(scores.per_class))
-    sentences = " ".join(verdict.findings(without_shortcuts))
+    if adapted := verdict.adaptation_of(metrics):
+        tables.insert(0, change_table(adapted))
+    sentences = " ".join(verdict.findings(metrics, with_shortcuts=False))
     return [escape_markdown(sentences), *(table.markdown() for table in tables if table.rows)]
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from plantnet.runs.description import Description
 from plantnet.runs.folder import RunFolder
 from plantnet.runs.identity import Settings
-from plantnet.runs.metrics import RunMetrics
+from plantnet.runs.metrics import Adaptation, RunMetrics
 from plantnet.runs.tables import read_history
 
 SPLITS = {
@@ -49,12 +49,14 @@ def methods_text(
     runs: Sequence[RunFolder], description: Description, metrics: RunMetrics, config: Settings
 ) -> tuple[str, list[str]]:
     """The paragraph, and the works that it cites."""
-    sentences = [
-        _photos(metrics, config),
-        _network(description, config),
-        _training(runs[0], config),
-        "Probabilities were calibrated by temperature scaling (Guo et al. 2017) on the "
-        "validation photos.",
+    network = _network(description, config)
+    if metrics.adaptation:
+        sentences = [network, _adapting(metrics.adaptation)]
+    else:
+        sentences = [_photos(metrics, config), network, _training(runs[0], config)]
+    sentences += [
+        "Probabilities were calibrated by temperature scaling (Guo et al. 2017) on photos that "
+        "were held out of training.",
         "Precision, recall and F1 are means over the classes tested. Their 95% intervals treat "
         "related photos as one unit, and allow for rare classes after Fay and Feuer 1997.",
     ]
@@ -68,7 +70,7 @@ def methods_text(
         f"The software was plantnet {versions['plantnet']}, with PyTorch {versions['torch']} "
         f"(Paszke et al. 2019) and timm {versions['timm']} (Wightman 2019)."
     )
-    paragraph = " ".join(filter(None, sentences))
+    paragraph = " ".join(sentences)
     return paragraph, [f"{key}. {work}" for key, work in REFERENCES.items() if key in paragraph]
 
 
@@ -139,9 +141,16 @@ def _network(description: Description, config: Settings) -> str:
     return sentence
 
 
+def _adapting(adaptation: Adaptation) -> str:
+    return (
+        f"It was trained as the card of the run {adaptation.run} says, and then adapted with "
+        f"{adaptation.labelled:,} labelled photos from a new setting. The network stayed as it "
+        "was. A linear discriminant was fitted for the new setting, and a gate sends it the "
+        "photos that look like those. Scores on the new photos are cross-validated."
+    )
+
+
 def _training(run: RunFolder, config: Settings) -> str:
-    if not run.history.exists():
-        return ""
     optimizer, scheduler = config["optimizer"], config["scheduler"]
     schedule = f"the {scheduler['name']} schedule"
     if scheduler["name"] == "proposed":

@@ -8,6 +8,7 @@ import pandas as pd
 
 from plantnet.outputs import Outputs
 from plantnet.reports import verdict
+from plantnet.reports.adaptation import change_table
 from plantnet.reports.card import CARD, model_card
 from plantnet.reports.mistakes import BRIEF, FULL, attention_pictures, mistakes_by_cell
 from plantnet.reports.pages import fill
@@ -59,7 +60,7 @@ def write_run_report(
     outputs = outputs or report_outputs(run, metrics)
     is_run = isinstance(metrics, RunMetrics)
     members = [run] if is_run else members
-    scores = metrics.held_out
+    scores, adapted = metrics.held_out, verdict.adaptation_of(metrics)
     history = read_history(run) if run.history.exists() else None
     config = run.read_config() if is_run else None
     trust = [] if brief or predictions is None else trust_plots(predictions, scores)
@@ -80,7 +81,8 @@ def write_run_report(
         warnings=verdict.warnings(metrics, with_command=False),
         findings=verdict.findings(metrics),
         step=verdict.next_step(run.path, metrics, config, history),
-        split="test" if metrics.test else "validation",
+        split=verdict.scored_photos(metrics),
+        change=change_table(adapted) if adapted else None,
         headline=headline_table(metrics),
         per_source=group_table("Source", scores.per_source),
         per_class=class_table(scores.per_class),
@@ -116,10 +118,11 @@ def _about(metrics: Metrics, members: Sequence[RunFolder]) -> str:
         scored = f"{metrics.run} ({network})" if network else metrics.run
         return f"{scored}, evaluated on {subject}."
     assert isinstance(metrics, RunMetrics)
+    if metrics.adaptation:
+        return f"{network}, on {subject}."
     config = members[0].read_config()
-    scheduler = f" with scheduler {config['scheduler']['name']}" if "scheduler" in config else ""
     counts = ", ".join(f"{count:,} {split}" for split, count in vars(metrics.photos).items())
     return (
-        f"{network}{scheduler}, on {subject}, fold {config.get('fold', 0)} "
-        f"(split: {metrics.split}). Photos: {counts}."
+        f"{network} with scheduler {config['scheduler']['name']}, on {subject}, "
+        f"fold {config['fold']} (split: {metrics.split}). Photos: {counts}."
     )

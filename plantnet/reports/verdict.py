@@ -10,8 +10,16 @@ import pandas as pd
 from plantnet.console import pasteable
 from plantnet.errors import some
 from plantnet.inference.results import percent
+from plantnet.reports import adaptation
 from plantnet.runs.identity import Settings
-from plantnet.runs.metrics import EvaluationMetrics, Metrics, RunMetrics, Scores, Shortcut
+from plantnet.runs.metrics import (
+    Adaptation,
+    EvaluationMetrics,
+    Metrics,
+    RunMetrics,
+    Scores,
+    Shortcut,
+)
 
 # Rules of thumb for the advice; no figure depends on them.
 GOOD_F1 = 0.9
@@ -43,26 +51,38 @@ def warnings(metrics: Metrics, with_command: bool = True) -> list[str]:
             "The run's own score does not apply to them, and even sure answers may be wrong."
         )
         if with_command:
-            found.append(f"To adapt it, start with: {_suggest(metrics)}")
-    if not metrics.test:
+            found.append(f"To adapt it, start with: {_suggest(metrics.run)}")
+    if not (metrics.test or adaptation_of(metrics)):
         found.append("A final fit also trains on the test photos, so it has no test score.")
     if metrics.synthetic:
         found.append(SYNTHETIC)
     return found
 
 
-def findings(metrics: Metrics) -> list[str]:
+def findings(metrics: Metrics, with_shortcuts: bool = True) -> list[str]:
     scores = metrics.held_out
     low, high = scores.intervals["accuracy"]
-    split = "test" if metrics.test else "validation"
+    split = scored_photos(metrics)
     quality = (
         f"The model is right on {percent(scores.accuracy)} of {scores.photos:,} {split} photos "
         f"(95% interval {math.floor(100 * low)}% to {math.ceil(100 * high)}%)."
     )
     sentences = [quality, answered(scores), _confusions(scores), not_tested(scores)]
-    if isinstance(metrics, RunMetrics):
+    if adapted := adaptation_of(metrics):
+        sentences += adaptation.sentences(adapted)
+    if with_shortcuts and isinstance(metrics, RunMetrics):
         sentences += [shortcut_sentence(own) for own in metrics.shortcuts or [] if own.flagged]
     return [sentence for sentence in sentences if sentence]
+
+
+def adaptation_of(metrics: Metrics) -> Adaptation | None:
+    return metrics.adaptation if isinstance(metrics, RunMetrics) else None
+
+
+def scored_photos(metrics: Metrics) -> str:
+    if adaptation_of(metrics):
+        return "held-out new"
+    return "test" if metrics.test else "validation"
 
 
 def answered(scores: Scores) -> str:
@@ -104,6 +124,9 @@ def next_step(
     if isinstance(metrics, EvaluationMetrics):
         return _after_evaluation(metrics)
     assert isinstance(metrics, RunMetrics)
+    if metrics.adaptation and scores.f1 < GOOD_F1:
+        advice = "Label more photos from this setting, and adapt again. This picks them:"
+        return Step(advice, _suggest(run))
     if scores.at_chance or scores.f1 < GOOD_F1:
         return _to_improve(run, metrics, config or {}, history)
     if np.ptp(scores.intervals["f1"]) > WIDE_INTERVAL and metrics.split == "folds":
@@ -141,7 +164,7 @@ def _after_evaluation(metrics: EvaluationMetrics) -> Step:
         return Step(
             "Teach it this setting. Label a few photos from it, other than these, and give them "
             "to plantnet adapt. This picks the photos to label:",
-            _suggest(metrics),
+            _suggest(metrics.run),
         )
     return Step("Use it on photos like these.", _command("predict", metrics.run, "PHOTOS"))
 
@@ -177,8 +200,8 @@ def _to_improve(
     )
 
 
-def _suggest(metrics: EvaluationMetrics) -> str:
-    return _command("suggest", metrics.run, "PHOTOS", "--out", "DIR")
+def _suggest(run: str | Path) -> str:
+    return _command("suggest", run, "PHOTOS", "--out", "DIR")
 
 
 def _command(*arguments: object) -> str:

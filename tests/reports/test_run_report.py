@@ -17,7 +17,7 @@ from plantnet.reports.mistakes import FULL, Allowance, mistakes_by_cell
 from plantnet.reports.plots import drawable
 from plantnet.reports.run_plots import accuracy_by_share
 from plantnet.runs.folder import RunFolder
-from plantnet.runs.metrics import EvaluationMetrics
+from plantnet.runs.metrics import Adaptation, Change, EvaluationMetrics
 from tests.helpers import snapshot
 from tests.made_up_runs import predictions, run_metrics
 
@@ -122,6 +122,16 @@ def test_a_run_has_its_figures_and_a_card_that_names_no_path(trained, awkward_ph
     expected = (awkward_photos.name, "apache-2.0", "Sandler et al. 2018. ", "width and height")
     assert all(text in card for text in (*expected, "3 epochs", "5 stratified folds"))
     assert str(awkward_photos.parent) not in card and "<b>" not in card
+
+
+def test_an_adapted_runs_card_tells_of_adapting_and_not_of_a_final_fit(trained):
+    change = Change(photos=9, before=(0.5, 0, 1), after=(0.9, 0, 1), difference=(0.4, 0.1, 0.7))
+    lists = {"added_classes": [], "unlabelled_classes": []}
+    record = Adaptation(run="old", labelled=9, farm=change, home=change, **lists)
+    run = RunFolder(trained)
+    card = model_card([run], replace(run.read_metrics(), test=None, adaptation=record))
+    assert "adapted with 9 labelled photos" in card and "+0.400 (+0.100 to +0.700)" in card
+    assert "final fit" not in card and "epochs" not in card
 
 
 def test_a_model_without_its_run_still_has_a_card(trained, tmp_path):
