@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 from plantnet.errors import InputError
 
 if TYPE_CHECKING:
-    from plantnet.commands.api import audit, evaluate, train
+    from plantnet.commands.api import adapt, audit, evaluate, train
     from plantnet.inference.predictor import Predictor
 
-__all__ = ["InputError", "Predictor", "audit", "evaluate", "train"]
+__all__ = ["InputError", "Predictor", "adapt", "audit", "evaluate", "train"]
 
 
 def __getattr__(name: str) -> Any:

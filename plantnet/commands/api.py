@@ -4,6 +4,7 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
+from plantnet.commands.adapt import adapt_into
 from plantnet.commands.audit import audit_into
 from plantnet.commands.composing import composed
 from plantnet.commands.evaluating import evaluate_into
@@ -79,6 +80,24 @@ def audit(
             bursts,
         )
     return AuditResult(folder, findings)
+
+
+def adapt(
+    run: Place,
+    photos: Place,
+    *,
+    labels: Place | None = None,
+    out: Place | None = None,
+    columns: Mapping[str, str] | None = None,
+    class_folders: str | None = None,
+    device: str | None = None,
+) -> RunResult:
+    """Makes a new run from an old one and the labelled `photos`, as `plantnet adapt` does."""
+    folder = _folder(out, "run")
+    old, farm = Path(run).expanduser(), Path(photos).expanduser()
+    with state_kept():
+        metrics = adapt_into(folder, old, farm, _file(labels), columns, class_folders, device)
+    return RunResult(folder, metrics)
 
 
 def _file(place: Place | None) -> Path | None:

@@ -11,6 +11,7 @@ from plantnet.auditing.report import class_table, sentences
 from plantnet.commands.audit import PAGE
 from plantnet.inference.predictor import Predictor
 from plantnet.reports import verdict
+from plantnet.reports.adaptation import change_table
 from plantnet.reports.tables import Table, headline_table
 from plantnet.runs.folder import RunFolder
 from plantnet.runs.metrics import EvaluationMetrics, Metrics, RunMetrics
@@ -64,7 +65,8 @@ class _Scored(Result):
         return [*verdict.warnings(self.metrics), *verdict.findings(self.metrics)]
 
     def _table(self) -> Table:
-        return headline_table(self.metrics)
+        adaptation = verdict.adaptation_of(self.metrics)
+        return change_table(adaptation) if adaptation else headline_table(self.metrics)
 
 
 @dataclass(frozen=True, repr=False)

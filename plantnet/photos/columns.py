@@ -56,10 +56,12 @@ def read_rows(file: Path, chosen: Mapping[str, str]) -> list[Row]:
     roles = [role for role in HEADINGS if not (one_hot and role == "label")]
     columns = _choose_columns(file, heading, chosen, roles)
     unused = [name for i, name in enumerate(heading) if i not in (*columns.values(), *one_hot)]
+    unused = [name for name in unused if name != "guess"]  # suggest's own column
     if any(unused) and "group" not in columns:
         say(
             f"{file.name}: not using {some(repr(name) for name in unused if name)}. If one names "
-            "the plant, plot or day, keep its photos together with data.columns.group=NAME."
+            "the plant, plot or day, keep its photos together with data.columns.group=NAME "
+            "(audit and adapt: --column group=NAME)."
         )
     # A column that was added and never filled in says nothing.
     filled = {role: i for role, i in columns.items() if any(row[i] for row in lines.values())}

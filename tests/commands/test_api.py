@@ -35,6 +35,13 @@ def test_keywords_give_the_commands_run_again_and_again(plantnet, tiny, small, p
     assert library.evaluate(run, other).metrics.test.photos == 6
 
 
+def test_adapting_gives_a_run_that_displays_before_and_after(trained, tmp_path):
+    farm = write_photos(tmp_path / "farm", AWKWARD, 4, first=100)
+    adapted = library.adapt(trained, farm)
+    assert adapted.metrics.adaptation.labelled == 12 and "At home" in repr(adapted)
+    assert adapted.predictor().classes == sorted(AWKWARD)
+
+
 def test_results_display_with_names_as_text(trained, tmp_path):
     result = library.evaluate(trained, out=tmp_path / AWKWARD[2])
     assert f"{result.metrics.test.f1:.3f}" in repr(result) and "<table" in result._repr_html_()
