@@ -14,6 +14,7 @@ from plantnet.inference.results import percent
 from plantnet.inference.summary import novelty_reference
 from plantnet.runs.description import read_description
 from plantnet.runs.folder import RunFolder
+from plantnet.runs.metrics import RunMetrics
 from plantnet.scoring.metrics import current_metrics
 
 PAGE = Path(__file__).parent / "page"
@@ -75,7 +76,9 @@ def _score(runs: Sequence[RunFolder], subject: str) -> str:
     metrics = [current_metrics(run) for run in runs]
     scores = metrics[0].held_out
     photos = f"photos of {subject} that it did not learn from"
-    if not metrics[0].test:
+    if isinstance(metrics[0], RunMetrics) and metrics[0].adaptation:
+        photos = "photos from the setting that it was adapted to, each before learning from it"
+    elif not metrics[0].test:
         photos = f"photos of {subject} that were used to tune it, which flatters it"
     if len(runs) > 1:
         mean = statistics.fmean(member.held_out.accuracy for member in metrics)

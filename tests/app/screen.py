@@ -59,7 +59,8 @@ class Screen:
     def download(self, folder, button="Download this plot"):
         with self.page.expect_download() as download:
             self.press(button)
-        with zipfile.ZipFile(download.value.path()) as archive:
+        download.value.save_as(folder.with_suffix(".zip"))
+        with zipfile.ZipFile(folder.with_suffix(".zip")) as archive:
             archive.extractall(folder)
         return read_csv(folder / "labels.csv")
 

@@ -9,11 +9,11 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from plantnet import Predictor
+from plantnet.csvfile import read_csv
 from plantnet.inference.results import Prediction, percent
 from plantnet.inference.summary import summarise
-from plantnet.photos.sources import list_folder
 from tests.app.screen import DESKTOP, ORIGIN, PHONE, Screen, camera_tags, serving, stranger
-from tests.helpers import leaf
+from tests.helpers import leaf, write_photos
 
 TOO_SMALL = """[...document.querySelectorAll('button, select, a, .toggle')]
     .filter((e) => e.checkVisibility() && Math.min(e.offsetWidth, e.offsetHeight) < 48)
@@ -81,42 +81,46 @@ def test_over_plain_http_the_rear_camera_takes_a_photo_of_any_format(screen, add
     expect(screen.rows).to_have_count(4)
 
 
-def test_the_download_labels_only_what_a_person_said(screen, address, known, tmp_path):
+def test_adapt_learns_from_the_download_only_what_a_person_said(
+    plantnet, trained, screen, address, known, tmp_path
+):
     page = screen.open(address).page
     (tmp_path / "=1+1.jpg").write_bytes(known[4].read_bytes())
     leaf(5, 1).save(tmp_path / "año.jpg", exif=camera_tags())
     screen.press("New plot")
     screen.name_it('=1+1, "<b>x"')
-    files = [*known[:3], tmp_path / "=1+1.jpg", tmp_path / "año.jpg"]
+    new = sorted(write_photos(tmp_path, ["a", "b", "c"], count=2, first=100).glob("[abc]/*"))
+    files = [known[0], *new[:5], tmp_path / "=1+1.jpg", tmp_path / "año.jpg"]
     screen.add(files)
-    screen.rows.nth(4).click()
+    screen.rows.nth(7).click()
     screen.press("Yes, it is =1+1")
     expect(page.locator("#verdict")).to_contain_text("Confirmed by you")
-    for row, option in ((3, "-ve"), (2, "Something else…")):
+    for row, option in ((6, "-ve"), (5, "Something else…"), (4, "Tizón"), (3, "Tizón")):
         screen.press("Back")
         screen.rows.nth(row).click()
         page.select_option("#correction", label=option)
-    screen.name_it("Tizón")
-    expect(page.locator("#verdict")).to_contain_text("Tizón")
+        if option == "Something else…":
+            screen.name_it("Tizón")
+        expect(page.locator("#verdict")).to_contain_text("by you")
     screen.press("Back")
 
     screen.open(address)
     expect(page.locator("#shares")).to_contain_text("Tizón")
     folder = tmp_path / "download"
     table = screen.download(folder)
-    assert list(table["label"]) == ["=1+1", "-ve", "Tizón", "", ""]
-    assert list(table["answer"][:4]) == ["=1+1"] * 3 + ["<b>x"]
+    assert list(table["label"]) == ["=1+1", "-ve", *["Tizón"] * 3, "", "", ""]
+    assert list(table["answer"][[0, 6]]) == ["=1+1", "<b>x"]
     assert set(table["plot"]) == {'=1+1, "<b>x"'}
-    assert list(table.iloc[4][list(ORIGIN)]) == list(map(str, ORIGIN.values()))
+    assert list(table.iloc[7][list(ORIGIN)]) == list(map(str, ORIGIN.values()))
     assert [(folder / path).read_bytes() for path in table["path"]] == [
         f.read_bytes() for f in files
     ]
     text = (folder / "labels.csv").read_text("utf-8")
     assert text.count("=1+1") == text.count("'=1+1")
-    read = list_folder(folder, folder / "labels.csv", {}, keep_unlabelled=True).photos
-    assert dict(zip(read["path"], read["label"], strict=True)) == dict(
-        table[["path", "label"]].values
-    )
+    plantnet("adapt", trained, folder.with_suffix(".zip"), "--out", tmp_path / "adapted")
+    learned = read_csv(tmp_path / "adapted/splits.csv")
+    assert sorted(filter(None, learned["label"])) == ["-ve", "=1+1", *["Tizón"] * 3]
+    assert Predictor(tmp_path / "adapted").classes == ["-ve", "<b>x", "=1+1", "Tizón"]
 
 
 def test_plots_are_kept_apart_renamed_and_deleted(screen, address, known, tmp_path):
@@ -131,7 +135,7 @@ def test_plots_are_kept_apart_renamed_and_deleted(screen, address, known, tmp_pa
     screen.name_it("Plot 1")
     expect(page.locator("#question")).to_contain_text("Another plot has that name")
     screen.name_it("West")
-    table = screen.download(tmp_path, "Download all plots")
+    table = screen.download(tmp_path / "all", "Download all plots")
     assert list(table["plot"]) == ["Plot 1"] * 2 + ["West"] * 3
     expect(other_tab.page.locator("#plot option")).to_have_text(["Plot 1", "West"])
     for choice in ("Cancel", "Delete"):

@@ -99,7 +99,7 @@ export class PhotoSheet {
     let label = correction.value;
     if (correction.selectedIndex === correction.length - 1) {
       correction.value = this.#notebook.photo(this.#id)?.label ?? "";
-      const typed = await askName("What is it?", "A later model can learn this name.", "");
+      const typed = await askName("What is it?", "A later model can learn a new name from 3 or more photos.", "");
       if (!typed) return;
       const known = [...correction.options].map((option) => option.value);
       label = known.find((name) => name.toLowerCase() === typed.toLowerCase()) ?? typed;
