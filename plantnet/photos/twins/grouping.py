@@ -39,8 +39,13 @@ class Groups(NamedTuple):
     twins: np.ndarray
 
 
-def find_groups(thumbnails: np.ndarray, pixels: Pixels, detailed: np.ndarray) -> Groups:
-    """Only photos marked `detailed` need `pixels`; the others are compared by thumbnail alone."""
+def find_groups(
+    thumbnails: np.ndarray, pixels: Pixels, detailed: np.ndarray, first_new: int = 0
+) -> Groups:
+    """Only photos marked `detailed` need `pixels`; the others are compared by thumbnail alone.
+
+    The groups of the photos before `first_new` are followed only as far as they bear on the rest.
+    """
     groups = DisjointSet(range(len(thumbnails)))
     for first, second, pose in plain_copies(thumbnails).tolist():
         if groups.connected(first, second):
@@ -50,7 +55,7 @@ def find_groups(thumbnails: np.ndarray, pixels: Pixels, detailed: np.ndarray) ->
             groups.merge(first, second)
     chosen = np.flatnonzero(detailed)
     chosen = chosen[np.unique(_lowest(groups)[chosen], return_index=True)[1]]
-    links = _search(chosen, thumbnails, pixels, groups) if len(chosen) > 1 else []
+    links = _search(chosen, thumbnails, pixels, groups, first_new) if len(chosen) > 1 else []
     _merge_unless_common(groups, links, [link for link in links if link[2].copy])
     copies = _lowest(groups)
     _merge_unless_common(groups, links, [link for link in links if link[2].twin])
@@ -73,7 +78,7 @@ def _same_content(first: np.ndarray, second: np.ndarray) -> bool:
 
 
 def _search(
-    chosen: np.ndarray, thumbnails: np.ndarray, pixels: Pixels, copies: DisjointSet
+    chosen: np.ndarray, thumbnails: np.ndarray, pixels: Pixels, copies: DisjointSet, first_new: int
 ) -> list[Link]:
     """Merges the sure copies among the chosen photos. Returns the other pairs that share a part."""
     frames = np.empty((len(chosen), keypoints.COUNT, 2, 3), np.float32)
@@ -89,12 +94,16 @@ def _search(
     by_layout = alike_in_layout(thumbnails[chosen], LAYOUT_NEIGHBOURS)
     same_view = set(map(tuple, alike_in_layout(thumbnails[chosen], 1).tolist()))
     pairs = each_once(np.vstack([by_blobs, by_layout]))
+    both_old = chosen[pairs[:, 1]] < first_new
+    pairs = pairs[np.argsort(both_old, kind="stable")]
     links = []
     misses: Counter[int] = Counter()
     for a, b in track(pairs.tolist(), "Comparing photos", len(pairs)):
         first, second = int(chosen[a]), int(chosen[b])
         spent = min(misses[a], misses[b]) >= MOST_MISSES and (a, b) not in same_view
-        if spent or copies.connected(first, second):
+        # An old pair matters if it shows that what a new photo shares with one is common.
+        idle = second < first_new and not (misses[a] or misses[b])
+        if spent or idle or copies.connected(first, second):
             continue
         for match in matches(described(a), described(b), (a, b) in same_view):
             if match.copy and match.sure:

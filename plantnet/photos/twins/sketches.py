@@ -52,7 +52,7 @@ def twins_among(known: Sequence[bytes], new: Sequence[bytes]) -> np.ndarray:
         return resized(np.asarray(decoded), SOURCE)
 
     thumbnails = np.stack([resized(pixels(index), THUMBNAIL) for index in range(len(sketches))])
-    twins = find_groups(thumbnails, pixels, np.ones(len(sketches), bool)).twins
+    twins = find_groups(thumbnails, pixels, np.ones(len(sketches), bool), len(known)).twins
     return twins[len(known) :] < len(known)
 
 
