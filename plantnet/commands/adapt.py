@@ -2,6 +2,7 @@
 
 from argparse import Namespace
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from plantnet.console import pasteable, results, show_table
@@ -15,6 +16,7 @@ from plantnet.models.devices import usable_device
 from plantnet.photos.catalog import announce, with_files
 from plantnet.reports.adaptation import change_table, sentences
 from plantnet.reports.run_report import write_run_report
+from plantnet.runs.description import read_description
 from plantnet.runs.folder import RunFolder
 from plantnet.runs.identity import Settings
 from plantnet.runs.metrics import PhotoCounts, RunMetrics
@@ -68,7 +70,7 @@ def adapt_into(
     config = _config(old, out, photos)
     with new.claim():
         _require_unused(out)  # another process may have taken it meanwhile
-        _write(new, config, farm, adapted, metrics)
+        _write(new, config, farm, adapted, metrics, read_description(old).subject)
     return metrics
 
 
@@ -102,13 +104,19 @@ def _config(old: RunFolder, out: Path, photos: Path) -> Settings:
 
 
 def _write(
-    run: RunFolder, config: Settings, farm: Farm, adapted: Adapted, metrics: RunMetrics
+    run: RunFolder,
+    config: Settings,
+    farm: Farm,
+    adapted: Adapted,
+    metrics: RunMetrics,
+    subject: str,
 ) -> None:
     run.write_config(config)
     write_left_out(run.left_out, farm.left_out)
     write_splits(run, adapted.photos)
     write_predictions(run.predictions, adapted.predictions)
-    save_model(run, adapted.model, metrics)
+    # The app takes its title from the subject, which should still name the plant.
+    save_model(run, adapted.model, replace(metrics, subject=subject))
     adapted.memory.save(run)
     adapted.seen.save(run)
     write_run_report(run, metrics, with_files(adapted.predictions, farm.listing), adapted.model)

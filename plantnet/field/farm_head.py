@@ -17,6 +17,8 @@ GUESS_WEIGHT = 0.3
 GUESS_ROUNDS = 2
 # Guesses are used only if no class has more than this share of the labels, or of the guesses.
 MIXED_UP_TO = 2 / 3
+# With this share of the labels, one class is the whole plot.
+ONE_CLASS_FROM = 0.8
 
 
 @dataclass
@@ -65,10 +67,14 @@ def means_at_home(home: Moments, lesson: Lesson) -> Tensor:
 
 
 def _fit(home: Moments, embeddings: Tensor, targets: Tensor, weights: Tensor, classes: int) -> Head:
-    means, _ = _farm_means(home, embeddings, targets, weights, classes)
+    means, shift = _farm_means(home, embeddings, targets, weights, classes)
     residuals = embeddings[:, : means.shape[1]] - means[targets]
     scatter = (residuals.T * weights) @ residuals
     covariance = (scatter + SPREAD_PRIOR * home.covariance) / (weights.sum() + SPREAD_PRIOR)
+    if commonest(targets)[1] >= ONE_CLASS_FROM:
+        # One class cannot show how much of its shift is the farm's, so go halfway, and doubt it.
+        means[: len(home.means)] -= shift / 2
+        covariance += shift.outer(shift)
     return discriminant(means, covariance, SHRINKAGE)
 
 

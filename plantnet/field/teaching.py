@@ -8,17 +8,22 @@ from dataclasses import dataclass, replace
 import torch
 from torch import Tensor
 
-from plantnet.field.farm_head import SHRINKAGE, Lesson, commonest, farm_head, means_at_home
+from plantnet.field.farm_head import (
+    ONE_CLASS_FROM,
+    SHRINKAGE,
+    Lesson,
+    commonest,
+    farm_head,
+    means_at_home,
+)
 from plantnet.models.calibrated import CalibratedModel, Elsewhere
 from plantnet.models.discriminant import Head, discriminant
 from plantnet.runs.memory import Examples, Memory
-from plantnet.scoring.calibration import DISCRIMINANT_RANGE, best_temperature, calibrated_head
+from plantnet.scoring.calibration import calibrated_head, matching_temperature
 
 FOLDS = 8
 # The share of the validation photos at home that a change may cost.
 MOST_LOST = 0.01
-# With this share of the labels, one class is the whole plot.
-ONE_CLASS_FROM = 0.8
 
 
 @dataclass
@@ -58,7 +63,7 @@ class Teacher:
         for rows, heads in zip(held_out, trials, strict=True):
             logits[rows] = heads.farm.logits(lesson.embeddings[rows])
         scored = folds >= 0
-        temperature = best_temperature(logits[scored], lesson.targets[scored], DISCRIMINANT_RANGE)
+        temperature = matching_temperature(logits[scored], lesson.targets[scored])
 
         for rows, heads in zip(held_out, trials, strict=True):
             replace(heads, farm=heads.farm.cooled(temperature)).install(self.model)

@@ -68,3 +68,13 @@ def best_temperature(logits: Tensor, targets: Tensor, most: float = math.exp(3))
 
     bounds = (-math.log(most), math.log(most))
     return math.exp(minimize_scalar(loss, bounds=bounds, method="bounded").x)
+
+
+def matching_temperature(logits: Tensor, targets: Tensor) -> float:
+    """The one at which the mean confidence is the accuracy. On a dozen photos, it is steadier."""
+    hits = int((logits.argmax(1) == targets).sum())
+    accuracy = (hits + 0.5) / (len(targets) + 1)  # as n hits in n promise no perfection
+    steps = math.log10(DISCRIMINANT_RANGE)
+    candidates = torch.logspace(-steps, steps, 400).tolist()
+    gaps = [abs((logits / t).softmax(1).amax(1).mean().item() - accuracy) for t in candidates]
+    return candidates[gaps.index(min(gaps))]
