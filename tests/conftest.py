@@ -22,6 +22,8 @@ class Outcome(NamedTuple):
 def sandbox(tmp_path_factory):
     """Nothing reaches the user's cache, data, working folder or W&B account."""
     home = tmp_path_factory.mktemp("sandbox")
+    # A shell makes its background jobs ignore SIGINT, and the commands that we start would too.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     with pytest.MonkeyPatch.context() as patch:
         for name in ("PLANTNET_CACHE", "PLANTNET_DATA", "NETRC"):
             patch.setenv(name, str(home / name))

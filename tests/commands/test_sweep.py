@@ -82,10 +82,7 @@ def test_failing_jobs_are_listed_and_stop_no_other(plantnet, tiny, tmp_path, mon
 def test_a_stopped_sweep_stops_whole_and_resumes_to_the_same_table(
     plantnet, tiny, sweep, tmp_path, stop
 ):
-    def listen():  # a shell makes its background jobs ignore SIGINT
-        signal.signal(signal.SIGINT, signal.default_int_handler)
-
-    process = start(*GRID, *tiny, f"out={tmp_path}", preexec_fn=listen)
+    process = start(*GRID, *tiny, f"out={tmp_path}")
     wait_for(lambda: len(list(tmp_path.glob("*/history.csv"))) >= 2, process)
     process.send_signal(stop)
     assert "Traceback" not in process.communicate()[1]
