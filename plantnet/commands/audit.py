@@ -55,7 +55,9 @@ def audit_into(
     """Audits the folders as one set, and writes audit.json and audit.html."""
     for root in photos:
         refuse_inside(out, root, "--out FOLDER")
-    audited_before = (out / RECORD).exists()
+    audited_before = (out / RECORD).is_file() and b'"identical_copies"' in (
+        out / RECORD
+    ).read_bytes()
     if not audited_before:
         require_empty(out, "an audit")
     outputs = Outputs(out, "audit", "--out FOLDER", own=audited_before)

@@ -10,7 +10,7 @@ from plantnet.errors import InputError
 from plantnet.inference.setting import another_setting
 from plantnet.inference.summary import novelty_reference
 from plantnet.models.devices import usable_device
-from plantnet.outputs import Outputs
+from plantnet.outputs import LEDGER, Outputs
 from plantnet.reports.run_report import write_run_report
 from plantnet.runs.choice import runs_at
 from plantnet.runs.folder import RunFolder
@@ -68,8 +68,17 @@ def evaluate_into(out: Path, config: DictConfig) -> EvaluationMetrics:
     return metrics
 
 
+def _is_evaluation(folder: RunFolder) -> bool:
+    if not folder.finished:  # it may have been stopped
+        return (folder.path / LEDGER).exists() and not folder.identity.exists()
+    try:
+        return isinstance(folder.read_any_metrics(), EvaluationMetrics)
+    except InputError:
+        return False
+
+
 def _outputs(folder: RunFolder) -> Outputs:
-    earlier = folder.left_out.exists() and not folder.identity.exists()
+    earlier = _is_evaluation(folder)
     if not earlier and folder.path.is_dir() and any(folder.path.glob("[!.]*")):
         raise InputError(
             f"{folder.path} holds a run or other files; give a new folder with out=FOLDER."

@@ -17,6 +17,7 @@ from plantnet.files import digest, file_sha256
 from plantnet.photos.sources import Listing
 from plantnet.runs.folder import RunFolder, without_paths
 from plantnet.runs.identity import Identity, Settings, flatten, make_identity
+from plantnet.runs.tables import read_splits
 from plantnet.training.hardware import HardwareRequest
 from plantnet.training.job import Job
 from plantnet.training.options import FitOptions
@@ -109,6 +110,9 @@ def _contents(config: Config, data: PhotoDataModule) -> dict[str, str]:
     """Digests of what the config's paths point to."""
     contents = {"data.name": data.name, "data.content": data.listing.content_digest()}
     if data.splits_from:
+        pinned = RunFolder(Path(data.splits_from).expanduser())
+        if pinned.splits.exists():
+            read_splits(pinned)  # names it if it is cut off
         earlier = data.rule.earlier_splits()[["sha256", "split"]]
         contents["data.splits_from"] = digest(sorted(earlier.values.tolist()))
     if config["init_from"]:

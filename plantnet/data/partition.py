@@ -49,7 +49,7 @@ def restore(
 ) -> Partition:
     """A run's own split, from its `splits.csv`, whatever the catalog would give today."""
     found = _find_again(catalog, saved)
-    photos = saved.assign(site=found["site"].to_numpy(), source=found["source"].to_numpy())
+    photos = saved.assign(site=found["site"].to_numpy(), source=saved.get("source", ""))
     kind = rule.kind(catalog.listing.photos)
     if kind == "groups":
         photos = photos.assign(site=photos["group"])
@@ -61,15 +61,26 @@ def divide_like(
 ) -> Partition:
     """Another fold of the photos and groups that an earlier run saved."""
     kind = rule.kind(catalog.listing.photos)
-    _find_again(catalog, saved)
+    found = _find_again(catalog, saved)
     reasons = {path: reason for path, reason in left_out.items() if reason != LEAK}
     photos = catalog.photos
-    leaked_then = photos["path"].isin(left_out.keys() - reasons.keys())
-    photos = photos[photos["sha256"].isin(saved["sha256"]) | leaked_then]
+    if "source" in saved:  # folds are numbered by the names that the sources had then
+        photos = _with_sources(photos, dict(zip(found["source"], saved["source"], strict=True)))
+    leaked_then = left_out.keys() - reasons.keys()
+    if lost := leaked_then - set(photos["path"]):
+        raise _changed(catalog, sorted(lost))
+    photos = photos[photos["sha256"].isin(saved["sha256"]) | photos["path"].isin(leaked_then)]
     if kind == "folds" and not photos["site"].any():
         groups = dict(zip(saved["sha256"], saved["group"], strict=True))
         photos = photos.assign(twin=photos["sha256"].map(groups))
     return _split(photos, rule, kind, reasons)
+
+
+def twins_in_training(catalog: Catalog, partition: Partition) -> int:
+    """How many test photos have one, as a split saved by an earlier version may."""
+    twins = dict(zip(catalog.photos["sha256"], catalog.photos["twin"], strict=True))
+    train, test = (partition.part(split)["sha256"].map(twins) for split in ("train", "test"))
+    return int(test.isin(train).sum())
 
 
 def require_two_classes(photos: pd.DataFrame, name: str) -> None:
@@ -102,13 +113,24 @@ def _find_again(catalog: Catalog, saved: pd.DataFrame) -> pd.DataFrame:
     photos = catalog.photos
     lost = saved.loc[~saved["sha256"].isin(photos["sha256"]), "path"]
     if len(lost):
-        raise InputError(
-            f"The saved split needs {some(lost, 3)}, which cannot be read in "
-            f"{catalog.listing.name} now; restore the photos, or choose another out."
-        )
+        raise _changed(catalog, list(lost))
     by_content = dict(zip(photos["sha256"][::-1], photos.index[::-1], strict=True))
     by_both = {(row.path, row.sha256): row.Index for row in photos.itertuples()}
     rows = [
         by_both.get((row.path, row.sha256), by_content[row.sha256]) for row in saved.itertuples()
     ]
     return photos.loc[rows]
+
+
+def _with_sources(photos: pd.DataFrame, names: dict[str, str]) -> pd.DataFrame:
+    """With each source, which also starts its photos' paths, under another name."""
+    sources = photos["source"].map(lambda source: names.get(source, source))
+    inner = photos["path"].str.partition("/")[2]
+    return photos.assign(source=sources, path=sources + "/" + inner)
+
+
+def _changed(catalog: Catalog, paths: list[str]) -> InputError:
+    return InputError(
+        f"The saved split needs {some(paths, 3)}, which cannot be read under that name in "
+        f"{catalog.listing.name} now; restore the photos, or choose another out."
+    )

@@ -94,9 +94,12 @@ class RunFolder:
             settings = yaml.safe_load(self.config.read_bytes())
         except (OSError, yaml.YAMLError):
             raise damaged(self.config) from None
-        if not isinstance(settings, dict) or not settings.keys() >= {"data", "augment", "model"}:
+        if not isinstance(settings, dict) or not isinstance(settings.get("data"), dict):
             raise damaged(self.config)
-        return without_paths(settings)  # format 1 has them
+        settings = without_paths(settings)  # format 1 has them
+        if "class" not in settings["data"]:  # it is among the last lines
+            raise damaged(self.config)
+        return settings
 
     def write_config(self, settings: Settings) -> None:
         write_text(self.config, yaml.safe_dump(settings, sort_keys=False, allow_unicode=True))

@@ -1,11 +1,11 @@
 """Finds a run's own photos again."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 
 import pandas as pd
 
+from plantnet.console import say
 from plantnet.data.datamodule import PhotoDataModule
 from plantnet.data.datasets import Folder
 from plantnet.errors import InputError, some
@@ -14,6 +14,7 @@ from plantnet.photos.pixels import pixel_store, store_pixels
 from plantnet.runs.classes import class_named
 from plantnet.runs.folder import RunFolder
 from plantnet.runs.records import damaged
+from plantnet.runs.seen import SeenPhotos
 from plantnet.runs.tables import read_splits
 
 
@@ -53,8 +54,30 @@ def stored_split(run: RunFolder, split: str, data: PhotoDataModule, size: int) -
 
 
 def with_originals(photos: pd.DataFrame, data: PhotoDataModule) -> pd.DataFrame:
-    """`with_files`, for the photos that are still where the run found them. It downloads none."""
-    if all(location.exists() for location in data.locations()):
-        with suppress(InputError):
-            return with_files(photos, data.listing)
-    return with_files(photos, None)
+    """`with_files`, for the photos that are still where the run found them."""
+    return with_files(photos, data.listing if _at_hand(data) else None)
+
+
+def seen_by(run: RunFolder) -> SeenPhotos:
+    """Format 1 kept too little to know edited copies by, so its photos are looked at again."""
+    seen = SeenPhotos.load(run)
+    if run.read_metrics().format > 1 or not len(seen.thumbnails):
+        return seen
+    data = data_of(run)
+    if not _at_hand(data):
+        say(
+            f"{run.path} is of version 0.2.0 and its photos are not where they were, so turned "
+            "or cropped copies of them go unnoticed."
+        )
+        return seen
+    catalogued = set(data.catalog().photos["sha256"])
+    found = [sha256 for row in seen.hashes if (sha256 := row.tobytes().hex()) in catalogued]
+    return seen + SeenPhotos.of(found, near_copies=True)
+
+
+def _at_hand(data: PhotoDataModule) -> bool:
+    """Whether the photos can be listed with no download."""
+    try:
+        return all(location.exists() for location in data.locations()) and bool(data.listing)
+    except InputError:
+        return False

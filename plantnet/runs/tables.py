@@ -59,9 +59,16 @@ def write_predictions(file: Path, predictions: pd.DataFrame) -> None:
 
 def read_history(run: RunFolder) -> pd.DataFrame:
     history = _read(run.history, ["mean_lr", "val_f1"]).apply(pd.to_numeric, errors="coerce")
-    if history.empty or history.isna().any(axis=None):
+    if history.isna().any(axis=None) or len(history) < _fewest_epochs(run):
         raise damaged(run.history)
     return history
+
+
+def _fewest_epochs(run: RunFolder) -> int:
+    if not (run.finished and run.config.exists()):
+        return 1
+    config = run.read_config()
+    return 1 if config["fit"]["patience"] else config["trainer"]["max_epochs"]
 
 
 def _source_column(photos: pd.DataFrame) -> list[str]:

@@ -24,7 +24,8 @@ def other_differences(methods: Sequence[Method]) -> dict[str, list[str]]:
         values = [own.get(key, UNSET) for own in settings]
         group = key.partition(".")[0]
         other_choice = group in GROUPS and len({own[group] for own in settings}) > 1
-        if len(set(values)) == 1 or (other_choice and UNSET in values):
+        same = len(set(values)) == 1 or set(values) == {UNSET, "False"}  # a flag added since
+        if same or (other_choice and UNSET in values):
             continue
         if not _is_named(methods[0], key, values[0]):
             found[key] = values

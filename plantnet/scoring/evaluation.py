@@ -18,9 +18,8 @@ from plantnet.photos.pixels import pixel_store
 from plantnet.photos.sources import Listing
 from plantnet.runs.folder import RunFolder
 from plantnet.runs.metrics import Scores
-from plantnet.runs.photos import stored_split, with_originals
+from plantnet.runs.photos import seen_by, stored_split, with_originals
 from plantnet.runs.saved_model import load_model
-from plantnet.runs.seen import SeenPhotos
 from plantnet.scoring.metrics import score_split
 from plantnet.scoring.readouts import predict_table, read_rows
 
@@ -73,7 +72,7 @@ def on_other_photos(
     data.size = models[0].network.size
     photos, left_out = data.catalog().usable()
 
-    first, *others = (SeenPhotos.load(run) for run in runs)
+    first, *others = (seen_by(run) for run in runs)
     recognised: np.ndarray = sum(others, first).recognises(list(photos["sha256"]))
     seen = photos["twin"].isin(photos.loc[recognised, "twin"])
     if seen.all():

@@ -7,6 +7,7 @@ from PIL import Image
 from scipy import special
 from scipy.spatial.distance import cdist
 
+from plantnet.photos.catalog import with_files
 from plantnet.photos.decode import UnreadablePhoto, stored_size
 from plantnet.photos.pixels import pixel_store
 from plantnet.photos.sources import Listing
@@ -24,14 +25,14 @@ SAMPLE = 500
 def find_shortcuts(
     photos: pd.DataFrame, listing: Listing, size: int, sample: int = SAMPLE
 ) -> list[Shortcut]:
-    """`photos` has `path`, `label`, `group` and `sha256`, and their pixels are stored at `size`."""
+    """`photos` has `label`, `group` and `sha256`, and their pixels are stored at `size`."""
     chosen = photos.drop_duplicates("sha256").sort_values("sha256").head(sample)
     labels, groups = chosen["label"], chosen["group"]
     pixels = pixel_store(size).rows(chosen["sha256"])[:]
     found = [border_shortcut(labels, groups, pixels)]
     try:
-        sizes = [stored_size(listing.locate(path)) for path in chosen["path"]]
-    except (KeyError, UnreadablePhoto):  # moved since they were stored
+        sizes = [stored_size(file) for file in with_files(chosen, listing)["file"]]
+    except UnreadablePhoto:  # moved since they were stored
         return found
     return [size_shortcut(labels, groups, sizes), *found]
 

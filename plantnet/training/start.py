@@ -4,12 +4,13 @@ from pathlib import Path
 
 import torch
 
-from plantnet.console import pasteable
-from plantnet.data.partition import Partition, divide, divide_like, restore
+from plantnet.console import pasteable, say
+from plantnet.data.partition import Partition, divide, divide_like, restore, twins_in_training
 from plantnet.errors import InputError, some
 from plantnet.models.calibrated import CalibratedModel
 from plantnet.models.classifier import Classifier
 from plantnet.runs.folder import RunFolder
+from plantnet.runs.photos import seen_by
 from plantnet.runs.saved_model import load_model
 from plantnet.runs.seen import SeenPhotos
 from plantnet.runs.sweep import SweepFolder
@@ -27,7 +28,13 @@ def starting_split(job: Job, run: RunFolder, in_sweep: bool) -> Partition:
             return divide(catalog, rule)
         earlier, same_split = sibling.run, sibling.splits_like(job.identity)
     follow = restore if same_split else divide_like
-    return follow(catalog, rule, read_splits(earlier), read_left_out(earlier))
+    partition = follow(catalog, rule, read_splits(earlier), read_left_out(earlier))
+    if partition.kind != "random" and (count := twins_in_training(catalog, partition)):
+        say(
+            f"{count} test photos have a twin in training that the saved split did not know of, "
+            "so the score is too high; a new out gets a split without them."
+        )
+    return partition
 
 
 def starting_network(
@@ -44,7 +51,7 @@ def starting_network(
     if job.init_from is None:
         return network, seen
     earlier = RunFolder(job.init_from)
-    old, inherited = load_model(earlier), SeenPhotos.load(earlier)
+    old, inherited = load_model(earlier), seen_by(earlier)
     if not resumed:
         _refuse_leak(inherited, partition, earlier)
     if not (resumed or job.drop_classes):
@@ -54,10 +61,12 @@ def starting_network(
 
 
 def _refuse_leak(inherited: SeenPhotos, partition: Partition, earlier: RunFolder) -> None:
-    old_split = read_splits(earlier)
-    held_out_then = old_split.loc[old_split["split"] == "test", "sha256"]
     hashes = partition.part("test")["sha256"]
-    if leaked := inherited.recognises(list(hashes[~hashes.isin(held_out_then)])).sum():
+    if earlier.read_metrics().split != "random":  # which leaks on purpose
+        # Its own test photos were kept from it by a closer look than sketches allow.
+        old_split = read_splits(earlier)
+        hashes = hashes[~hashes.isin(old_split.loc[old_split["split"] == "test", "sha256"])]
+    if leaked := inherited.recognises(list(hashes)).sum():
         raise InputError(
             f"{earlier.path} was trained on {leaked} of this run's test photos; "
             f"keep its test set with {pasteable(f'data.splits_from={earlier.path}')}."

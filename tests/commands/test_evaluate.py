@@ -112,3 +112,9 @@ def test_photos_from_another_setting_are_called_so_first(plantnet, trained, tmp_
     assert metrics(out)["another_setting"] is elsewhere
     assert ("another setting" in printed.out.partition("Accuracy")[0]) is elsewhere
     assert "plantnet suggest" in printed.out or not elsewhere
+
+
+def test_a_folder_of_the_users_own_files_is_not_taken_for_an_evaluation(refused, trained, tmp_path):
+    for name in ("left_out.csv", "metrics.json"):
+        (tmp_path / name).write_text("mine")
+    assert "other files" in refused("evaluate", f"run={trained}", f"out={tmp_path}")

@@ -72,13 +72,15 @@ def test_the_order_of_transforms_is_part_of_the_identity(plantnet, refused, tiny
     assert "augment.order was main(Blur GaussNoise)" in refused(*job)
 
 
-@pytest.mark.parametrize("share", [0, 0.5])
+@pytest.mark.parametrize("share", [0, 0.8])
 @pytest.mark.parametrize(
     ("name", "command"),
     [
         *((name, "evaluate") for name in ("metrics.json", "model.json", "model.safetensors")),
         *((name, "evaluate") for name in ("splits.csv", "config.yaml")),
         *((name, "train") for name in ("identity.json", "splits.csv", "checkpoints/last.ckpt")),
+        ("splits.csv", "pin"),
+        ("history.csv", "report"),
     ],
 )
 def test_a_cut_off_file_is_named_with_its_remedy(refused, tiny, run, name, command, share):
@@ -87,5 +89,10 @@ def test_a_cut_off_file_is_named_with_its_remedy(refused, tiny, run, name, comma
     (run / name).write_bytes(cut[: cut.rfind(b"\n") + 1])  # at a line's end, it looks soundest
     if command == "train":
         (run / "metrics.json").unlink()
-    arguments = [*tiny, f"out={run}"] if command == "train" else [f"run={run}"]
-    assert f"{run / name} is missing or damaged; " in refused(command, *arguments)
+    arguments = {
+        "train": ["train", *tiny, f"out={run}"],
+        "pin": ["train", *tiny, f"data.splits_from={run}"],
+        "evaluate": ["evaluate", f"run={run}"],
+        "report": ["report", run, "--out", run.with_name("report")],
+    }
+    assert f"{run / name} is missing or damaged; " in refused(*arguments[command])

@@ -6,13 +6,14 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from PIL import Image
 
 from plantnet.csvfile import read_csv
 from plantnet.inference.predictor import Predictor
 from plantnet.photos.demo import draw_leaf
 from plantnet.runs.folder import RunFolder
 from plantnet.runs.seen import SeenPhotos
-from tests.helpers import metrics, snapshot
+from tests.helpers import metrics, snapshot, write_photos
 
 
 @pytest.fixture(params=["format1"])
@@ -81,3 +82,11 @@ def test_a_stopped_timm_sweep_resumes_and_grows_on_its_own_folds(plantnet, timm_
     )
     assert (added / "splits.csv").read_text() == Path("unbroken/fold2-splits.csv").read_text()
     assert list(read_csv(Path("sweep/table.csv"))["folds"]) == ["3"]
+
+
+def test_turned_copies_of_an_old_runs_photos_are_not_scored(plantnet, timm_jobs):
+    other = write_photos(Path("other"), count=2, first=100)
+    for path in read_csv(timm_jobs[0] / "splits.csv").query("split == 'train'")["path"][:6]:
+        Image.open(Path("photos", path)).resize((192, 144)).rotate(8).save(other / path)
+    plantnet("evaluate", f"run={timm_jobs[0]}", "data=folder", f"data.root={other}", "out=scored")
+    assert metrics(Path("scored"))["training_copies_left_out"] >= 5

@@ -53,3 +53,26 @@ def test_going_on_from_a_run_never_loses_a_class_unasked(plantnet, refused, tiny
     assert "also knows 'spot'" in refused(*job)
     plantnet(*job, "drop_classes=true", f"out={tmp_path / 'new'}")
     assert metrics(tmp_path / "new")["classes"] == ["healthy", "rust"]
+
+
+def test_a_run_that_leaked_on_purpose_gives_no_clean_start(
+    plantnet, refused, tiny, photos, tmp_path
+):
+    doubled = shutil.copytree(photos, tmp_path / "photos")
+    for file in list(doubled.glob("*/*")):
+        shutil.copy(file, file.with_stem(f"{file.stem}-again"))
+    job, old = ["train", *tiny, f"data.root={doubled}"], tmp_path / "old"
+    plantnet(*job, "data.split=random", f"out={old}")
+    assert "was trained on" in refused(*job, f"init_from={old}", f"data.splits_from={old}")
+
+
+def test_a_renamed_source_keeps_its_fold(plantnet, tiny, tmp_path):
+    for number, name in enumerate("abc"):
+        write_photos(tmp_path / name, count=3, first=10 * number)
+    out = tmp_path / "sweep"
+    job = ["train", "-m", *tiny, "data.split=groups", "trainer.max_epochs=1", f"out={out}"]
+    others = f"{tmp_path / 'b'},{tmp_path / 'c'}"
+    plantnet(*job, f"data.root=[{tmp_path / 'a'},{others}]", "fold=0")
+    plantnet(*job, f"data.root=[{(tmp_path / 'a').rename(tmp_path / 'b2')},{others}]", "fold=0,1")
+    tested = [set(read_csv(file)["source"]) for file in sorted(out.glob("*/predictions.csv"))]
+    assert tested == [{"a"}, {"b"}]
