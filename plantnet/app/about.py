@@ -75,11 +75,11 @@ def _score(runs: Sequence[RunFolder], subject: str) -> str:
         return "Its scores are not known, as the model was copied without them."
     metrics = [current_metrics(run) for run in runs]
     scores = metrics[0].held_out
-    photos = f"photos of {subject} that it did not learn from"
+    photos = f"photos from the set “{subject}” that it did not learn from"
     if isinstance(metrics[0], RunMetrics) and metrics[0].adaptation:
         photos = "photos from the setting that it was adapted to, each before learning from it"
     elif not metrics[0].test:
-        photos = f"photos of {subject} that were used to tune it, which flatters it"
+        photos = "photos that were used to tune it, which flatters it"
     if len(runs) > 1:
         mean = statistics.fmean(member.held_out.accuracy for member in metrics)
         return (
