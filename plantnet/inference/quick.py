@@ -25,7 +25,10 @@ class QuickRuntime:
         self._novelty_bias = 0.0
 
     def proves_itself(self, sample: Sequence[np.ndarray]) -> bool:
-        """Tries both ways on a few of the photos. Noise adds to a distance, which is taken off."""
+        """Tries both ways on a few photos, as some models and processors round far worse.
+
+        Noise also adds to every distance, by an amount that is measured here and taken off.
+        """
 
         def errors(pixels: np.ndarray) -> tuple[float, float]:
             rough, exact = (engine.run(pixels[None]) for engine in (self._rough, self._exact))

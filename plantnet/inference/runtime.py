@@ -42,8 +42,6 @@ class Runtime:
         options.log_severity_level = 4  # failures are raised anyway
         # Threads that spin between calls would take the cores from decoding.
         options.add_session_config_entry("session.force_spinning_stop", "1")
-        # Without it, 8-bit products overflow on processors that lack VNNI.
-        options.add_session_config_entry("session.x64quantprecision", "1")
         self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
         self.has_heat = any(given.name == EXPLAIN for given in self._session.get_inputs())
 
