@@ -69,6 +69,7 @@ function contextOf(width, height) {
 function averageBlocks(bitmap, factor, across, down) {
   const { width, height } = bitmap;
   const context = contextOf(width, STRIP_ROWS);
+  context.imageSmoothingEnabled = false; // nothing is scaled, and it would double the time
   const blockAt = Int32Array.from({ length: width }, (_, x) => 4 * Math.floor((x + across.offset) / factor));
   const sums = new Uint32Array(4 * across.blocks); // red, green, blue and a count
   const averaged = new Uint8ClampedArray(3 * across.blocks * down.blocks);
