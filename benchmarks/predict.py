@@ -16,6 +16,8 @@ from timing import timed
 
 from plantnet import Predictor
 from plantnet.photos.decode import read_pixels
+from plantnet.runs.description import read_description
+from plantnet.runs.folder import RunFolder
 
 
 def compare(work: str, ours: Callable[[], float], theirs: Callable[[], float], turns: int) -> None:
@@ -33,11 +35,21 @@ def median_call(function: Callable[[Any], object], inputs: Sequence[Any]) -> flo
     return statistics.median(times)
 
 
+def backbone_of(run: Path) -> tuple[str, dict[str, int]]:
+    """Its name in timm, and the arguments that make it take the run's size."""
+    description = read_description(RunFolder(run))
+    name = str(description.architecture["name"])
+    fixed = timm.get_pretrained_cfg_value(name, "fixed_input_size")
+    return name, {"img_size": description.preprocessing.size} if fixed else {}
+
+
 def whole_process(checkout: Path, run: Path, photos: Path, work: Path, turns: int) -> None:
     size = Predictor(run).size
     ours = ["-m", "plantnet", "predict", run, photos, "--csv", work / "ours.csv"]
     # A file of weights, so that timm does not ask the hub whether they are up to date.
     theirs = ["--checkpoint", work / "weights.pth", "-b", 32, "--results-dir", work]
+    name, options = backbone_of(run)
+    theirs += ["--model", name, "--model-kwargs", *(f"{key}={n}" for key, n in options.items())]
     compare(
         f"whole process, {photos.name}",
         lambda: timed(*ours).seconds,
@@ -72,11 +84,12 @@ def model_loaded(run: Path, model: Any, paths: list[Path], turns: int) -> None:
 
 def main() -> None:
     parser = peer.parser_with_timm(__doc__)
-    parser.add_argument("run", type=Path, help="a run of the main job")
+    parser.add_argument("run", type=Path, help="a run of the main job, or of experiment=field")
     parser.add_argument("--turns", type=int, default=3)
     arguments = parser.parse_args()
     paths = sorted(peer.SUGARCANE.glob("*/*"))[::25]
-    model = timm.create_model(peer.MODEL, pretrained=True, num_classes=5)
+    backbone, options = backbone_of(arguments.run)
+    model = timm.create_model(backbone, pretrained=True, num_classes=5, **options)
     with tempfile.TemporaryDirectory() as name:
         work = Path(name)
         torch.save(model.state_dict(), work / "weights.pth")
