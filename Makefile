@@ -15,7 +15,7 @@ demo: install
 	$(BIN)/python train.py data=demo trainer.max_epochs=3
 
 test: install
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 node_modules: package.json
 	npm install --no-package-lock --ignore-scripts --no-audit --no-fund

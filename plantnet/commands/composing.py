@@ -31,7 +31,7 @@ def composed(name: str, named: Mapping[str, object], settings: Mapping[str, obje
 
 def _dotted(settings: Mapping[str, object], prefix: str = "") -> dict[str, object]:
     """`model__size=64` and `model={"size": 64}` both become `model.size`."""
-    flat = {}
+    flat: dict[str, object] = {}
     for name, value in settings.items():
         key = prefix + name.replace("__", ".")
         flat |= _dotted(value, f"{key}.") if isinstance(value, Mapping) else {key: value}
@@ -52,7 +52,7 @@ def _literal(value: object) -> str:
 @contextmanager
 def _own_hydra() -> Iterator[None]:
     instances = Singleton._instances
-    callers = {
+    callers: dict[type, Singleton] = {
         kind: instances.pop(kind) for kind in (GlobalHydra, VersionBase) if kind in instances
     }
     try:
