@@ -11,7 +11,7 @@ from torch import Tensor
 
 from plantnet.data.features import FeatureStore
 from plantnet.errors import InputError
-from plantnet.models.calibrated import CalibratedModel, Readout, as_cue, read_out
+from plantnet.models.calibrated import CalibratedModel, CueSource, Readout, as_cue, read_out
 from plantnet.models.devices import full_precision
 from plantnet.models.fusion import folded
 from plantnet.models.tokens import ClassAndTextures
@@ -52,7 +52,7 @@ class Reader:
         self._network = folded(model.network).requires_grad_(False).to(device)
         self._features = None
         costly = isinstance(self._network.body, ClassAndTextures)
-        if costly and model.cue.stage == 0 and (trunk := split_frozen(self._network)[0]):
+        if costly and model.cue == CueSource() and (trunk := split_frozen(self._network)[0]):
             self._features = FeatureStore(trunk, self._network.size, None, device)
 
     def read(self, photos: pd.DataFrame) -> Readout:
@@ -80,6 +80,6 @@ class Reader:
 
     @full_precision()
     def _from_pixels(self, hashes: Sequence[str], views: int) -> Readout:
-        read = partial(read_out, self._network, self._model.cue.layer, views)
+        read = partial(read_out, self._network, self._model.cue, views)
         readout = read_rows(read, pixel_store(self._network.size).rows(hashes), self._device)
         return Readout(readout.embeddings.cpu(), readout.cues.cpu())

@@ -76,7 +76,7 @@ def most_typical(embeddings: Tensor, count: int) -> list[int]:
     points = functional.normalize(embeddings - embeddings.mean(0)).numpy()
     with warnings.catch_warnings(action="ignore"):  # of fewer distinct points than clusters
         distances = KMeans(count, n_init=5, random_state=0).fit_transform(points)
-    chosen = []
+    chosen: list[int] = []
     for to_centre in distances.T:
         to_centre[chosen] = np.inf
         chosen.append(int(to_centre.argmin()))

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import NamedTuple, TypedDict
 
@@ -28,10 +29,10 @@ class Readout(NamedTuple):
 
 @dataclass(frozen=True)
 class CueSource:
-    """The layer whose output is the cue. Its name is timm's, so a run saves the stage instead."""
+    """The layers whose outputs make the cue. Their names are timm's, so a run saves the stages."""
 
-    layer: str = "body"
-    stage: int | None = 0  # 0 for the whole body; None if only the name is known
+    layers: tuple[str, ...] = ("body",)
+    stages: tuple[int, ...] | None = ()  # empty for the whole body; None if only a name is known
 
 
 class Settings(TypedDict):
@@ -42,19 +43,21 @@ class Settings(TypedDict):
     validation_novelty: list[float]
 
 
-def read_out(network: Classifier, cue_layer: str, views: int, pixels: Tensor) -> Readout:
+def read_out(network: Classifier, cue: CueSource, views: int, pixels: Tensor) -> Readout:
     """The embedding is the mean over the photo and its first `views - 1` flips."""
-    cues, thread = [], threading.get_ident()
+    parts, thread = {}, threading.get_ident()
 
-    def keep(_: nn.Module, __: object, output: Tensor) -> None:
+    def keep(layer: nn.Module, __: object, output: Tensor) -> None:
         if threading.get_ident() == thread:  # other threads may be using the network too
-            cues.append(as_cue(output))
+            parts[layer] = as_cue(output)
 
-    with network.get_submodule(cue_layer).register_forward_hook(keep):
+    with ExitStack() as hooks:
+        for name in cue.layers:
+            hooks.enter_context(network.get_submodule(name).register_forward_hook(keep))
         embeddings = network.embed(pixels)
     for axes in FLIPS[: views - 1]:
         embeddings = embeddings + network.embed(pixels.flip(axes))
-    return Readout(embeddings / views, cues[-1])
+    return Readout(embeddings / views, as_cue(torch.cat(list(parts.values()), 1)))
 
 
 def as_cue(features: Tensor) -> Tensor:
@@ -124,7 +127,7 @@ class CalibratedModel(nn.Module):
         )
 
     def read(self, pixels: Tensor) -> Readout:
-        return read_out(self.network, self.cue.layer, self.settings["views"], pixels)
+        return read_out(self.network, self.cue, self.settings["views"], pixels)
 
     def novelty(self, cues: Tensor) -> Tensor:
         distances = (1 - cues @ self.familiar.T) / self.reach

@@ -20,7 +20,7 @@ class Preprocessing:
 
 @dataclass(kw_only=True)
 class Calibration:
-    cue_stage: int = 0  # how many stages lie before the cue to novelty; 0 for all
+    cue_stages: tuple[int, ...] = ()  # whose outputs give novelty; none for the embedding itself
     cue_layer: str | None = None  # format 1 has the name of a layer instead
     temperature: float
     novelty_threshold: float

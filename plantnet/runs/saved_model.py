@@ -37,8 +37,8 @@ def save_model(run: RunFolder, model: CalibratedModel, metrics: RunMetrics) -> N
         synthetic=metrics.synthetic,
         preprocessing=_preprocessing(model.network),
         calibration=Calibration(
-            cue_stage=model.cue.stage or 0,
-            cue_layer=model.cue.layer if model.cue.stage is None else None,
+            cue_stages=model.cue.stages or (),
+            cue_layer=model.cue.layers[0] if model.cue.stages is None else None,
             **model.settings,
         ),
         subject=metrics.subject,
@@ -80,9 +80,9 @@ def _calibrated(
     network: Classifier, classes: list[str], familiar: torch.Tensor, saved: Calibration
 ) -> CalibratedModel:
     if saved.cue_layer:
-        cue = CueSource(saved.cue_layer, None)
+        cue = CueSource((saved.cue_layer,), None)
     else:
-        cue = cue_after(network, saved.cue_stage)
+        cue = cue_after(network, saved.cue_stages)
     model = CalibratedModel(network, classes, familiar, cue)
     model.settings = Settings(
         temperature=saved.temperature,

@@ -8,7 +8,7 @@ import torch
 from plantnet.data.datamodule import PhotoDataModule
 from plantnet.data.features import FeatureStore
 from plantnet.files import digest
-from plantnet.models.calibrated import CalibratedModel, Readout, as_cue, read_out
+from plantnet.models.calibrated import CalibratedModel, CueSource, Readout, as_cue, read_out
 from plantnet.models.classifier import Classifier
 from plantnet.models.cues import choose_cue
 from plantnet.models.devices import full_precision
@@ -35,7 +35,7 @@ def calibrate_and_score(
     """Calibrates on the validation split, and only then reads the test split."""
     partition, features, classes = data.partition, data.loaders.features, data.classes
     cue = choose_cue(network.eval(), at_trunk=features is not None)
-    read = _Reader(network, cue.layer)
+    read = _Reader(network, cue)
     train, val, test = (partition.part(split) for split in ("train", "val", "test"))
 
     known = familiar_sample(train)
@@ -78,9 +78,9 @@ def calibrate_and_score(
 class _Reader:
     """Reads photos out from stored features where those will do, and else from their pixels."""
 
-    def __init__(self, network: Classifier, cue_layer: str) -> None:
+    def __init__(self, network: Classifier, cue: CueSource) -> None:
         self.network = network
-        self.cue_layer = cue_layer
+        self.cue = cue
         self.device = network.head.weight.device
 
     def __call__(self, photos: pd.DataFrame, views: int, features: FeatureStore | None) -> Readout:
@@ -88,7 +88,7 @@ class _Reader:
         if features and views == 1:
             return read_rows(self._from_features, features.rows(hashes), self.device)
         rows = pixel_store(self.network.size).rows(hashes)
-        return read_rows(partial(read_out, self._fast, self.cue_layer, views), rows, self.device)
+        return read_rows(partial(read_out, self._fast, self.cue, views), rows, self.device)
 
     def _from_features(self, stored: torch.Tensor) -> Readout:
         return Readout(self._top(stored.clone()), as_cue(stored))

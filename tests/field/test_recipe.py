@@ -65,12 +65,12 @@ def test_settings_that_it_cannot_work_with_are_named(refused, recipe, setting, t
     assert setting.split("=")[0] in refused("train", *others, setting, f"out={tmp_path / 'run'}")
 
 
-def test_a_cue_is_found_again_by_its_stage_and_is_never_among_the_lowest(tiny_weights):
+def test_a_cue_is_found_again_by_its_stages_and_reaches_two_thirds_up(tiny_weights):
     def network(freeze, weights=str(tiny_weights)):
         return TimmClassifier(3, "test_efficientnet", 32, weights, freeze)
 
-    usual = choose_cue(network("auto"), at_trunk=False)
-    assert choose_cue(network(0), at_trunk=False) == usual
-    assert choose_cue(network(1), at_trunk=True).stage == 1
-    assert cue_after(network(0, weights=False), usual.stage) == usual
-    assert usual.layer.startswith("body.blocks")
+    usual, joined = (choose_cue(network(freeze), at_trunk=False) for freeze in ("auto", 1))
+    assert len(usual.layers) == 1 and usual.layers[0].startswith("body.blocks")
+    assert len(set(joined.layers)) == 3 and joined.layers[-1:] == usual.layers
+    assert choose_cue(network(1), at_trunk=True).stages == (1,)
+    assert cue_after(network(0, weights=False), joined.stages) == joined
