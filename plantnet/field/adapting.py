@@ -44,7 +44,7 @@ def adapt(run: RunFolder, model: CalibratedModel, farm: Farm, device: torch.devi
     known = _known(farm.labelled, model.novelty(labelled.cues), seen)
     photos = _with_folds(farm.labelled, known, run)
     scored = torch.tensor(photos["fold"].to_numpy() >= 0)
-    before, others_before = _answers(model, labelled), _answers(model, unlabelled)
+    before = model.judge(labelled)[0].argmax(1)
     home_before = predicted(model, memory.test)
 
     model.classes = [*model.classes, *farm.added_classes]
@@ -60,10 +60,10 @@ def adapt(run: RunFolder, model: CalibratedModel, farm: Farm, device: torch.devi
     added = torch.tensor(familiar_sample(photos[scored.numpy()]).index.to_numpy())
     novelty = make_familiar(model, labelled.cues, groups, added)
 
-    # Earlier lessons are never held out, and the old model is taken to have known them.
+    # Earlier lessons are never held out.
     never = torch.full_like(earlier.targets, -1)
     lesson = Lesson(taught.embeddings, taught.targets, unlabelled.embeddings, len(model.classes))
-    teacher = Teacher(model, memory, lesson, torch.cat([before, earlier.targets, others_before]))
+    teacher = Teacher(model, memory, lesson)
     folds = torch.cat([torch.tensor(photos["fold"].to_numpy()), never])
     logits = teacher.teach(folds, torch.cat([novelty, never.float()]))[: len(photos)][scored]
 
@@ -102,10 +102,6 @@ def _with_folds(photos: pd.DataFrame, known: pd.Series, run: RunFolder) -> pd.Da
     dealt = units[fresh][photos.loc[fresh, "label"].sort_values(kind="stable").index].unique()
     folds = np.where(fresh, pd.Index(dealt).get_indexer(units) % FOLDS, -1)
     return photos.assign(unit=units, fold=folds, split=np.where(fresh, "val", "train"))
-
-
-def _answers(model: CalibratedModel, readout: Readout) -> Tensor:
-    return model.judge(readout)[0].argmax(1)
 
 
 def _still_valid(taught: Taught | None, new: SeenPhotos, labelled: Readout) -> Taught:

@@ -18,7 +18,9 @@ GUESS_ROUNDS = 2
 # Guesses are used only if no class has more than this share of the labels, or of the guesses.
 MIXED_UP_TO = 2 / 3
 # With this share of the labels, one class is the whole plot.
-ONE_CLASS_FROM = 0.8
+ONE_CLASS_FROM = 0.9
+# Its score then rises until this share of its labelled photos are right.
+ONE_CLASS_RIGHT = 0.7
 
 
 @dataclass
@@ -34,7 +36,27 @@ class Lesson:
         return type(self)(self.embeddings[rows], self.targets[rows], self.unlabelled, self.classes)
 
 
-def farm_head(home: Moments, lesson: Lesson) -> Head:
+def farm_head(home: Moments, lesson: Lesson, old: Head) -> Head:
+    """`old` is the head that has answered such photos so far."""
+    target, share = commonest(lesson.targets)
+    if share >= ONE_CLASS_FROM and lesson.classes == len(old.bias):
+        return _favouring(old, target, lesson.embeddings[lesson.targets == target])
+    return _discriminant(home, lesson)
+
+
+def _favouring(old: Head, target: int, embeddings: Tensor) -> Head:
+    """One class cannot show how the farm differs, as its own traits would pass for the farm's.
+
+    So only that class's score rises, which can cost it no photo.
+    """
+    logits = old.logits(embeddings)
+    behind = logits.amax(1) - logits[:, target]
+    bias = old.bias.clone()
+    bias[target] += behind.quantile(ONE_CLASS_RIGHT)
+    return Head(old.weight, bias)
+
+
+def _discriminant(home: Moments, lesson: Lesson) -> Head:
     """Unlabelled photos refine it, but only where classes are mixed.
 
     Where nearly all are of one class, its odd photos would be taken to teach the other classes.
@@ -67,14 +89,10 @@ def means_at_home(home: Moments, lesson: Lesson) -> Tensor:
 
 
 def _fit(home: Moments, embeddings: Tensor, targets: Tensor, weights: Tensor, classes: int) -> Head:
-    means, shift = _farm_means(home, embeddings, targets, weights, classes)
+    means, _ = _farm_means(home, embeddings, targets, weights, classes)
     residuals = embeddings[:, : means.shape[1]] - means[targets]
     scatter = (residuals.T * weights) @ residuals
     covariance = (scatter + SPREAD_PRIOR * home.covariance) / (weights.sum() + SPREAD_PRIOR)
-    if commonest(targets)[1] >= ONE_CLASS_FROM:
-        # One class cannot show how much of its shift is the farm's, so go halfway, and doubt it.
-        means[: len(home.means)] -= shift / 2
-        covariance += shift.outer(shift)
     return discriminant(means, covariance, SHRINKAGE)
 
 

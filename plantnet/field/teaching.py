@@ -9,10 +9,8 @@ import torch
 from torch import Tensor
 
 from plantnet.field.farm_head import (
-    ONE_CLASS_FROM,
     SHRINKAGE,
     Lesson,
-    commonest,
     farm_head,
     means_at_home,
 )
@@ -39,16 +37,15 @@ class Heads:
 
 @dataclass
 class Teacher:
-    """`answers` are the old model's, for the lesson's labelled photos and then its unlabelled."""
-
     model: CalibratedModel
     memory: Memory
     lesson: Lesson
-    answers: Tensor
 
     def __post_init__(self) -> None:
         head, known = self.model.network.head, len(self.memory.moments.means)
         self._old_head = Head(head.weight[:known], head.bias[:known])
+        there = self.model.elsewhere.head if self.model.elsewhere else head
+        self._old_farm_head = Head(there.weight, there.bias)
         self._floor = accuracy(self.model, self.memory.val) - MOST_LOST
 
     def teach(self, folds: Tensor, novelty: Tensor) -> Tensor:
@@ -74,9 +71,7 @@ class Teacher:
 
     def _fit(self, rows: Tensor) -> Heads:
         lesson = self.lesson.only(rows)
-        every_unlabelled = rows.new_ones(len(lesson.unlabelled))
-        answers = self.answers[torch.cat([rows, every_unlabelled])]
-        farm = spare_one_class(farm_head(self.memory.moments, lesson), lesson, answers)
+        farm = farm_head(self.memory.moments, lesson, self._old_farm_head)
         home = self._home_head(lesson)
         # On the scale of the head at home, so that the two can be mixed to try the gates.
         val = self.memory.val
@@ -122,20 +117,6 @@ class Teacher:
         further = [*places.quantile(torch.tensor([0.75, 0.9, 0.97])), beyond]
         lines = [middle, *(line for line in further if line > middle)]
         return [Head(direction[None], -line[None]).cooled(float(spread) / 4) for line in lines]
-
-
-def spare_one_class(head: Head, lesson: Lesson, answers: Tensor) -> Head:
-    """Where a plot holds one class, every photo that was given that class keeps it."""
-    target, share = commonest(lesson.targets)
-    kept = answers == target
-    kept[: len(lesson.targets)] &= lesson.targets == target
-    if share < ONE_CLASS_FROM or not kept.any():
-        return head
-    logits = head.logits(torch.cat([lesson.embeddings, lesson.unlabelled])[kept])
-    behind = (logits.amax(1) - logits[:, target]).max()
-    bias = head.bias.clone()
-    bias[target] += 1.05 * behind  # just past a tie
-    return Head(head.weight, bias)
 
 
 def predicted(model: CalibratedModel, examples: Examples) -> Tensor:

@@ -4,7 +4,6 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 from plantnet.field.farm_head import Lesson, farm_head
 from plantnet.field.suggesting import most_typical
-from plantnet.field.teaching import spare_one_class
 from plantnet.models.discriminant import Moments, discriminant
 from plantnet.scoring.calibration import best_temperature
 
@@ -19,6 +18,10 @@ class World:
         self.means, self.shift = self.noise(CLASSES), 3 * self.noise(1)
         targets = torch.arange(400) % CLASSES
         self.home = Moments.of(self.means[targets] + self.noise(400), targets, CLASSES)
+        self.old = discriminant(self.home.means, self.home.covariance, 0.4)
+
+    def head(self, photos, targets, unlabelled):
+        return farm_head(self.home, Lesson(photos, targets, unlabelled, CLASSES), self.old)
 
     def noise(self, count):
         return torch.randn(count, WIDTH, generator=self.random)
@@ -40,7 +43,7 @@ def test_the_discriminant_is_scikit_learns(count):
 @pytest.mark.parametrize("seed", range(5))
 def test_a_class_with_no_label_moves_with_the_others(seed):
     world, targets = World(seed), torch.arange(15) % (CLASSES - 1)
-    head = farm_head(world.home, Lesson(world.farm(targets), targets, world.noise(0), CLASSES))
+    head = world.head(world.farm(targets), targets, world.noise(0))
     answers = head.logits(world.farm(torch.full([200], CLASSES - 1))).argmax(1)
     assert (answers == CLASSES - 1).float().mean() > 0.9
 
@@ -50,22 +53,18 @@ def test_a_class_with_no_label_moves_with_the_others(seed):
 def test_unlabelled_photos_of_one_class_change_nothing(seed, labels):
     world, targets = World(seed), torch.tensor(labels)
     photos, plot = world.farm(targets), world.farm(torch.zeros(100, dtype=torch.long))
-    alone, among = (
-        farm_head(world.home, Lesson(photos, targets, others, CLASSES))
-        for others in (plot[:0], plot)
-    )
+    alone, among = (world.head(photos, targets, others) for others in (plot[:0], plot))
     assert torch.equal(alone.weight, among.weight) and torch.equal(alone.bias, among.bias)
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_a_plot_of_one_class_loses_no_right_answer(seed):
-    world, targets = World(seed), torch.zeros(4, dtype=torch.long)
-    plot = world.farm(torch.zeros(200, dtype=torch.long)) + 3 * world.noise(200)
-    lesson = Lesson(plot[:4], targets, plot[4:], CLASSES)
-    head = farm_head(world.home, lesson)
-    assert head.logits(plot).argmax(1).any()
-    all_right = torch.zeros(200, dtype=torch.long)
-    assert not spare_one_class(head, lesson, all_right).logits(plot).argmax(1).any()
+def test_labels_of_one_class_cost_it_no_photo_anywhere(seed):
+    world = World(seed)
+    plot = world.farm(torch.zeros(2000, dtype=torch.long)) + 3 * world.noise(2000)
+    target = int(world.old.logits(plot).argmax(1).bincount(minlength=CLASSES).argmin())
+    head = world.head(plot[:10], torch.full([10], target), plot[10:100])
+    before, after = (h.logits(plot).argmax(1) == target for h in (world.old, head))
+    assert after[before].all() and after.sum() > before.sum()
 
 
 def test_typical_photos_cover_a_rare_kind_and_never_repeat():
