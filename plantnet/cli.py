@@ -74,6 +74,8 @@ def _parser() -> argparse.ArgumentParser:
     for name in ("predict", "export", "serve"):
         commands[name].add_argument("run", type=Path, metavar="RUN", help="or a sweep to average")
         commands[name].add_argument("--method", help="which method of a sweep")
+    for name in ("export", "serve"):
+        commands[name].add_argument("--title", help="what the page says that the model is for")
     _audit_arguments(commands["audit"])
     _predict_arguments(commands["predict"])
     _field_arguments(commands["suggest"], commands["adapt"])

@@ -43,14 +43,14 @@ class About(msgspec.Struct, rename="camel"):
     setting: Setting
 
 
-def describe(runs: Sequence[RunFolder], on_phone: bool) -> About:
+def describe(runs: Sequence[RunFolder], on_phone: bool, title: str | None = None) -> About:
     description = read_description(runs[0])
     files = [file for run in runs for file in (run.description, run.weights) if file.exists()]
     subject = description.subject or _subject_of_format_1(runs[0])
     return About(
         id=digest([file_sha256(file) for file in files]),
         on_phone=on_phone,
-        subject=subject,
+        subject=title or subject,
         classes=description.classes,
         score=_score(runs, subject),
         cautions=cautions_about(runs),

@@ -41,8 +41,8 @@ ALWAYS_FRESH = {"Cache-Control": "no-cache"}
 Endpoint = Callable[[Request], Awaitable[Response]]
 
 
-def build_server(predictor: Predictor, host: str) -> Starlette:
-    about = describe(predictor.runs, on_phone=False)
+def build_server(predictor: Predictor, host: str, title: str | None = None) -> Starlette:
+    about = describe(predictor.runs, on_phone=False, title=title)
     at_once = anyio.CapacityLimiter(cores())  # a decoded photo can take a gigabyte
 
     async def predict(request: Request) -> Response:

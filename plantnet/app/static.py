@@ -18,8 +18,9 @@ OF_THE_MODEL = ["model.onnx", "model_card.md", "about.json", "manifest.json"]
 class StaticApp:
     """Making one checks the folder and gets the libraries, before the slow work on the model."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, title: str | None = None) -> None:
         self.folder = folder
+        self._title = title
         self._outputs = Outputs(folder, "app", "--app DIR")
         sources = [file for file in sorted(PAGE.rglob("[!.]*")) if file.is_file()]
         self._files = {file.relative_to(PAGE).as_posix(): file.read_bytes() for file in sources}
@@ -28,7 +29,7 @@ class StaticApp:
 
     def write(self, runs: Sequence[RunFolder], graph: bytes, card: str) -> int:
         """Returns the app's size in bytes."""
-        about = describe(runs, on_phone=True)
+        about = describe(runs, on_phone=True, title=self._title)
         contents = [graph, card.encode(), msgspec.json.encode(about), manifest(about)]
         files = self._files | dict(zip(OF_THE_MODEL, contents, strict=True))
         worker = files.pop(SERVICE_WORKER)

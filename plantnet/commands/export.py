@@ -36,7 +36,7 @@ def main(arguments: Namespace) -> None:
     # Whatever can be refused comes before the slow part.
     measured = runs if arguments.int8 else []
     if arguments.app:
-        app = StaticApp(arguments.app)
+        app = StaticApp(arguments.app, arguments.title)
     else:
         _check_replaceable(out, card)
     validations = [export.validation_photos(run, arguments.photos) for run in measured]

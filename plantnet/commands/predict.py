@@ -44,7 +44,7 @@ def main(arguments: Namespace) -> None:
     if arguments.csv:
         write_table(arguments.csv, results, predictor.classes)
         say(f"Wrote {len(results)} rows to {arguments.csv}.")
-    if heat_files:
+    if heat_files and predictions:
         results += heat_files.write(predictor, predictions)
         say(f"Wrote the heat maps to {arguments.explain}.")
     if failures := [f"{r.path}: {r.error}" for r in results if isinstance(r, Failure)]:
@@ -102,6 +102,8 @@ def _show_summary(folder: Path, summary: Summary) -> None:
         say(f"  {share.name:{width}}  {count}  {part:>4}  ({interval})")
     if summary.counted < total:
         say(f"  Not counted: {summary.doubtful} doubtful, {summary.unfamiliar} unfamiliar.")
+    if not summary.shares:
+        say("  Too many are uncertain to give each class's share.")
 
 
 def _advise(predictions: list[Prediction]) -> None:

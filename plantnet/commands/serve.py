@@ -21,7 +21,7 @@ def main(arguments: Namespace) -> None:
 
     predictor = Predictor(arguments.run, arguments.method)
     predictor.predict_with_heat(Image.new("RGB", (1, 1)))  # so that no visitor waits for loading
-    server = build_server(predictor, arguments.host)
+    server = build_server(predictor, arguments.host, arguments.title)
     config = uvicorn.Config(server, log_level="error", timeout_graceful_shutdown=SHUTDOWN_S)
     with _listen(arguments.host, arguments.port) as listening:
         for caution in predictor.cautions:

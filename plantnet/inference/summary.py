@@ -44,7 +44,9 @@ def summarise(
 ) -> Summary:
     counts = Counter(result.label for result in predictions if not result.uncertain)
     counted = counts.total()
-    ordered = sorted(classes, key=lambda name: -counts[name]) if counted else []
+    # Sick leaves are the likeliest to be uncertain, so a minority does not speak for the plot.
+    enough = counted and 2 * counted >= len(predictions)
+    ordered = sorted(classes, key=lambda name: -counts[name]) if enough else []
     reasons = Counter(result.reason for result in predictions)
     return Summary(
         counted=counted,

@@ -12,6 +12,17 @@ from plantnet.photos.sheets import Sheet, read_sheets
 
 Lines = dict[int, list[str]]  # the cells below the header, by row number
 
+# Further columns of the tables from suggest and the app.
+OUR_OWN = {
+    "guess",
+    "time",
+    "latitude",
+    "longitude",
+    "answer",
+    "confidence",
+    "reason",
+    "original_name",
+}
 # For each role, the headings that can mean it, best first. Two of one rank are ambiguous.
 HEADINGS = {
     "path": (
@@ -56,7 +67,7 @@ def read_rows(file: Path, chosen: Mapping[str, str]) -> list[Row]:
     roles = [role for role in HEADINGS if not (one_hot and role == "label")]
     columns = _choose_columns(file, heading, chosen, roles)
     unused = [name for i, name in enumerate(heading) if i not in (*columns.values(), *one_hot)]
-    unused = [name for name in unused if name != "guess"]  # suggest's own column
+    unused = [name for name in unused if name not in OUR_OWN]
     if any(unused) and "group" not in columns:
         say(
             f"{file.name}: not using {some(repr(name) for name in unused if name)}. If one names "

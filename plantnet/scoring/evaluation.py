@@ -48,7 +48,7 @@ def on_own_test(
     original = run.read_metrics().test
     if original is None:
         raise InputError(
-            f"{run.path} is a final fit, with no test split; "
+            f"{run.path} is a final fit or an adapted run, with no test split; "
             "give new photos with data=folder data.root=PHOTOS."
         )
     model = load_model(run)

@@ -70,7 +70,9 @@ def _shortcut(cue: str, features: np.ndarray, labels: ArrayLike, groups: ArrayLi
     votes = (nearer + tied * spare[:, None]) @ np.eye(len(counts))[classes]
     right = int(np.sum(votes.argmax(1) == classes))
 
-    accuracy, chance = right / len(classes), float(counts.max() / len(classes))
+    chance = float(counts.max() / len(classes))
+    # Where the cue says nothing, leaving a photo out tips the vote against its own class.
+    accuracy = max(right / len(classes), chance)
     p = special.bdtrc(right - 1, len(classes), chance)
     flagged = accuracy - chance > SHORTCUT_GAIN * (1 - chance) and p < SHORTCUT_P
     return Shortcut(cue=cue, accuracy=accuracy, chance=chance, flagged=bool(flagged))

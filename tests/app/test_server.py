@@ -80,3 +80,9 @@ def test_the_command_serves_until_ctrl_c(refused, trained):
             assert process.wait(60) == 130 and process.stderr.read() == ""
         finally:
             process.kill()
+
+
+def test_a_title_names_the_page(trained):
+    server = build_server(Predictor(trained), "127.0.0.1", "Potato leaves")
+    about = TestClient(server, base_url="http://127.0.0.1:7860").get("/about.json").json()
+    assert about["subject"] == "Potato leaves"

@@ -22,7 +22,8 @@ export function summarise(photos, about) {
       uncertain[answer.reason]++;
     }
   }
-  const ordered = counted ? [...counts].sort((a, b) => b[1] - a[1]) : [];
+  const enough = counted > 0 && counted >= uncertain.doubtful + uncertain.unfamiliar;
+  const ordered = enough ? [...counts].sort((a, b) => b[1] - a[1]) : [];
   /** @type {Share[]} */
   const shares = ordered.map(([name, count]) => ({
     name,

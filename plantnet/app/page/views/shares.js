@@ -8,6 +8,7 @@ import { bar, byId, icon, make } from "./dom.js";
 /** @import { About, Photo } from "../types.js" */
 
 const UNSEEN_NAMED = 6;
+const TOO_UNCERTAIN = "Too many are uncertain to sum up this plot. Check them, or take more.";
 
 /** @param {Photo[]} photos @param {About} about */
 export function showShares(photos, about) {
@@ -20,7 +21,8 @@ export function showShares(photos, about) {
   const seen = shares.filter(({ count }) => count > 0);
   const unseen = shares.filter(({ count }) => count === 0);
   byId("shares").replaceChildren(...seen.map((share) => shareRow(share, counted)), unseenRow(unseen));
-  byId("shares").hidden = byId("shares-note").hidden = counted === 0;
+  if (!shares.length) byId("shares").append(make("li", "", TOO_UNCERTAIN));
+  byId("shares").hidden = byId("shares-note").hidden = !shares.length;
   byId("uncounted").replaceChildren(
     uncounted("doubtful", doubtful, "not sure"),
     uncounted("unfamiliar", unfamiliar, "not recognised"),
