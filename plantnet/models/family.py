@@ -23,9 +23,17 @@ class Family(Enum):
 def family_of(name: str) -> Family:
     if not timm.is_model(name) or is_model_in_modules(name, BATCH_NORMED_MODULES):
         return Family.CLASSIC
-    with torch.device("meta"):
-        network = timm.create_model(name.partition(".")[0])
+    network = _outline(name.partition(".")[0])
     layers = " ".join({type(layer).__name__ for layer in network.modules()})
     if not re.search("LayerNorm|RmsNorm", layers, re.IGNORECASE):
         return Family.CLASSIC
     return Family.TRANSFORMER if "Attention" in layers else Family.LAYER_NORMED
+
+
+def _outline(architecture: str) -> torch.nn.Module:
+    try:
+        with torch.device("meta"):
+            return timm.create_model(architecture)
+    except RuntimeError:  # a few compute their widths with tensors, which must then be real
+        with torch.random.fork_rng([]):
+            return timm.create_model(architecture)

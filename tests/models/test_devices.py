@@ -110,6 +110,7 @@ def rounds_to_tf32():
     return torch.backends.cudnn.conv.fp32_precision == "tf32"
 
 
+@pytest.mark.filterwarnings("ignore:Please use the new API")  # the old flag must still be readable
 def test_full_precision_lasts_until_every_thread_has_left():
     entered, released = threading.Event(), threading.Event()
 
