@@ -16,5 +16,5 @@ def main(arguments: Namespace) -> None:
     count = len(table)
     short = " There are no more that differ and are new." if count < arguments.count else ""
     results.print(f"Picked {count} {'photo' if count == 1 else 'photos'} to label.{short}")
-    results.print(f"Label them in {out / PAGE} and download the table, or fill in {out / TABLE}.")
-    results.print(f"Next:   {adapt_command(arguments.run, arguments.photos)}")
+    results.print(f"Label them in {out / PAGE} and save its download as {out / TABLE}.")
+    results.print(f"Next:   {adapt_command(arguments.run, arguments.photos, out)}")

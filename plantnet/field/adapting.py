@@ -21,6 +21,9 @@ from plantnet.runs.seen import SeenPhotos
 from plantnet.scoring.intervals import paired_differences, score_intervals
 from plantnet.scoring.readouts import familiar_sample, tabulate
 
+# A farm becomes familiar only if more than this share of the classes have labels.
+COVERED_ABOVE = 2 / 3
+
 
 @dataclass
 class Adapted:
@@ -57,8 +60,11 @@ def adapt(run: RunFolder, model: CalibratedModel, farm: Farm, device: torch.devi
         torch.cat([torch.tensor(new.hashes), earlier.hashes]),
     )
     groups = torch.tensor(pd.factorize(photos["unit"])[0])
-    added = torch.tensor(familiar_sample(photos[scored.numpy()]).index.to_numpy())
-    novelty = make_familiar(model, labelled.cues, groups, added)
+    covered = len(taught.targets.unique()) > COVERED_ABOVE * len(model.classes)
+    # Or the diseases that have no label would get confident wrong answers, with no flag.
+    vouched = scored.numpy() & (covered | photos["label"].isin(farm.added_classes))
+    added = torch.tensor(familiar_sample(photos[vouched]).index.to_numpy())
+    novelty = make_familiar(model, labelled.cues, groups, added, widely=covered)
 
     # Earlier lessons are never held out.
     never = torch.full_like(earlier.targets, -1)
@@ -67,14 +73,19 @@ def adapt(run: RunFolder, model: CalibratedModel, farm: Farm, device: torch.devi
     folds = torch.cat([torch.tensor(photos["fold"].to_numpy()), never])
     logits = teacher.teach(folds, torch.cat([novelty, never.float()]))[: len(photos)][scored]
 
+    # The old run cannot name a new class, so those photos would make any change a gain.
+    fair = targets[scored] < len(model.classes) - len(farm.added_classes)
+    fair |= ~fair.any()
+    outcome = (targets[scored], before[scored], logits.argmax(1), groups[scored])
     test = memory.test
     labelled_classes = {model.classes[target] for target in taught.targets.tolist()}
     record = Adaptation(
         run=run.path.resolve().name,
         labelled=len(photos),
+        familiar=covered,
         added_classes=farm.added_classes,
         unlabelled_classes=[name for name in model.classes if name not in labelled_classes],
-        farm=_change(targets[scored], before[scored], logits.argmax(1), groups[scored]),
+        farm=_change(*(column[fair] for column in outcome)),
         home=_change(test.targets, home_before, predicted(model, test), test.groups),
     )
     predictions = tabulate(model, photos[scored.numpy()], logits.softmax(1), novelty[scored])

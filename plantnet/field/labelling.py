@@ -65,6 +65,13 @@ def read_farm(
     for name in added:
         _check_new_class(name, labelled.loc[labelled["label"] == name, "twin"].nunique(), classes)
 
+    alone = labelled.groupby("label")["twin"].nunique() == 1
+    if alone.sum() > count / 2:
+        raise InputError(
+            f"{some(map(repr, alone.index[alone]), 3)} have one labelled photo each, so none can "
+            "be held out to check the result; label at least 2 a class, and better 5."
+        )
+
     sample = sample_of(everything)
     sample = sample[~sample["sha256"].isin(listing.photos["sha256"])]
     paths = dict(zip(sample["sha256"], sample["path"], strict=True))
@@ -85,7 +92,7 @@ def _no_labels(photos: Path, labels: Path | None) -> InputError:
 
 
 def _check_new_class(name: str, photos: int, classes: Sequence[str]) -> None:
-    slips = [known for known in classes if _one_slip_apart(name, known)]
+    slips = [known for known in classes if _nearly(name, known)]
     if len(slips) == 1:  # of several, it is rather the next in a series
         raise InputError(
             f"The model has no class {name!r}; did you mean {slips[0]!r}? Correct the label, or "
@@ -100,10 +107,12 @@ def _check_new_class(name: str, photos: int, classes: Sequence[str]) -> None:
         )
 
 
-def _one_slip_apart(name: str, known: str) -> bool:
-    """A letter missing, added, changed or swapped. Short names and numbers differ on purpose."""
+def _nearly(name: str, known: str) -> bool:
+    """Cut short, or a letter or two off. Short names and numbers differ on purpose."""
+    name, known = (re.sub(r"[\s_-]+", " ", text.casefold()) for text in (name, known))
     longest = max(len(name), len(known))
     if longest < 4 or re.findall(r"\d+", name) != re.findall(r"\d+", known):
         return False
-    blocks = SequenceMatcher(None, name.casefold(), known.casefold()).get_matching_blocks()
-    return longest - sum(block.size for block in blocks) <= 1
+    blocks = SequenceMatcher(None, name, known).get_matching_blocks()
+    changed = longest - sum(block.size for block in blocks)
+    return known.startswith(name) or changed <= (2 if longest >= 8 else 1)

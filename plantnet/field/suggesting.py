@@ -18,6 +18,7 @@ from plantnet.field.reading import Reader, learned_hashes, one_run, sample_of
 from plantnet.files import refuse_inside
 from plantnet.outputs import Outputs
 from plantnet.photos.catalog import announce, build_catalog
+from plantnet.photos.folders import find_photos
 from plantnet.photos.sources import Listing, list_folder
 from plantnet.reports.review import ReviewPhoto, ReviewSection, write_review
 from plantnet.runs.saved_model import load_model
@@ -39,6 +40,8 @@ def suggest_into(
     refuse_inside(out, photos, "--out DIR")
     outputs = Outputs(out, "suggest", "--out DIR")
     outputs.check([TABLE, PAGE])
+    if photos.is_dir() and not find_photos(photos):
+        raise InputError(f"{photos} holds no photos; give the folder of the new farm's photos.")
     listing = list_folder(photos, class_folders="outer", keep_unlabelled=True)
     listing.photos = listing.photos.assign(label="", split="")
 
@@ -54,18 +57,19 @@ def suggest_into(
     chosen = predict_table([model], candidates, [reader.read(candidates)])
     reader.prepare(sample_of(pool))
 
-    # Alike photos are quicker to label one after another.
-    chosen = chosen.sort_values(["predicted", "path"], ignore_index=True)
+    # The guesses take turns, so that whoever stops early has still labelled every class.
+    chosen["turn"] = chosen.groupby("predicted").cumcount()
+    chosen = chosen.sort_values(["turn", "predicted"], ignore_index=True)
     table = pd.DataFrame({"path": chosen["path"], "label": "", "guess": chosen["predicted"]})
     with outputs.writing(TABLE) as scratch:
         write_csv(scratch, table)
     with outputs.writing(PAGE) as scratch:
-        _write_page(scratch, table, listing, model.classes, adapt_command(path, photos))
+        _write_page(scratch, table, listing, model.classes, adapt_command(path, photos, out))
     return table
 
 
-def adapt_command(run: Path, photos: Path) -> str:
-    return pasteable("plantnet", "adapt", run, photos, "--labels", TABLE, "--out", "NEW_RUN")
+def adapt_command(run: Path, photos: Path, out: Path) -> str:
+    return pasteable("plantnet", "adapt", run, photos, "--labels", out / TABLE, "--out", "NEW_RUN")
 
 
 def most_typical(embeddings: Tensor, count: int) -> list[int]:

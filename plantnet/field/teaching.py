@@ -44,8 +44,11 @@ class Teacher:
     def __post_init__(self) -> None:
         head, known = self.model.network.head, len(self.memory.moments.means)
         self._old_head = Head(head.weight[:known], head.bias[:known])
-        there = self.model.elsewhere.head if self.model.elsewhere else head
-        self._old_farm_head = Head(there.weight, there.bias)
+        self._old_farm_head = Head(head.weight, head.bias).cooled(
+            self.model.settings["temperature"]
+        )
+        if there := self.model.elsewhere:
+            self._old_farm_head = Head(there.head.weight, there.head.bias)
         self._floor = accuracy(self.model, self.memory.val) - MOST_LOST
 
     def teach(self, folds: Tensor, novelty: Tensor) -> Tensor:
@@ -61,6 +64,7 @@ class Teacher:
             logits[rows] = heads.farm.logits(lesson.embeddings[rows])
         scored = folds >= 0
         temperature = matching_temperature(logits[scored], lesson.targets[scored])
+        temperature = max(temperature, 1)  # labels of one class must not make the old head surer
 
         for rows, heads in zip(held_out, trials, strict=True):
             replace(heads, farm=heads.farm.cooled(temperature)).install(self.model)
@@ -127,18 +131,22 @@ def accuracy(model: CalibratedModel, examples: Examples) -> float:
     return (predicted(model, examples) == examples.targets).float().mean().item()
 
 
-def make_familiar(model: CalibratedModel, cues: Tensor, groups: Tensor, added: Tensor) -> Tensor:
+def make_familiar(
+    model: CalibratedModel, cues: Tensor, groups: Tensor, added: Tensor, widely: bool
+) -> Tensor:
     """Adds the `added` cues to the model's. Returns each photo's novelty without its own group.
 
-    Their reach is such that the farm's usual photo is about as novel as a usual one at home.
+    `widely`, they reach so far that the farm's usual photo is as novel as a usual one at home.
     """
     before = model.novelty(cues)
+    if not len(added):
+        return before
     related = groups[:, None] == groups[added]
     nearest = (1 - cues @ cues[added].T).masked_fill(related, 2).amin(1)
     nearest /= model.settings["novelty_threshold"]
     usual = torch.tensor(model.settings["validation_novelty"]).median().clamp(min=0.1)
     reach = (nearest.median() / usual).clamp(min=1)
-    if before.median() <= usual:  # the farm is familiar as it is
+    if not widely or before.median() <= usual:  # the farm may be familiar as it is
         reach = torch.tensor(1.0)
     model.familiar = torch.cat([model.familiar, cues[added]])
     model.reach = torch.cat([model.reach, reach.repeat(len(added))])

@@ -15,11 +15,18 @@ def sentences(adaptation: Adaptation) -> list[str]:
         f"It was adapted from {adaptation.run} with {adaptation.labelled:,} labelled photos. "
         "Each was scored while held out, and the model then learned from them all."
     ]
-    gain, least, _ = adaptation.farm.difference
-    if gain < 0:
+    _, least, most = adaptation.farm.difference
+    if most < 0:
         found.append("It did worse on them than the old run; check the labels, or label more.")
     elif least <= 0:
         found.append("These photos do not show that it is better; more labels would tell.")
+    if (fall := -adaptation.home.difference[0]) > 0:
+        found.append(f"Its accuracy at home fell by {100 * fall:.1f} points.")
+    if not adaptation.familiar:
+        found.append(
+            "Too few classes have labels to vouch for the new setting, so its photos are flagged "
+            "as before; label the other classes too, and adapt again."
+        )
     if adaptation.added_classes:
         found.append(f"New classes: {some(adaptation.added_classes, 8)}.")
     if adaptation.unlabelled_classes:

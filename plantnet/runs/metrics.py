@@ -124,6 +124,7 @@ class Change:
 class Adaptation:
     run: str  # the old run's name
     labelled: int
+    familiar: bool = True  # whether enough classes had labels to vouch for the setting
     added_classes: list[str]
     unlabelled_classes: list[str]  # with no label from any new setting
     farm: Change  # on the labelled photos, each while it was held out

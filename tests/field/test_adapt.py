@@ -77,6 +77,8 @@ def test_suggest_never_picks_two_twins_and_keeps_a_filled_table(
     table = read_csv(tmp_path / "labels.csv")
     assert list(table.columns) == ["path", "label", "guess"] and not table["label"].any()
     assert table["path"].isin(["0-100.jpg", "copy.jpg", "1-100.jpg", "smaller.png"]).sum() == 2
+    guesses = table["guess"].nunique()
+    assert table["guess"][:guesses].is_unique
     write_csv(tmp_path / "labels.csv", table.assign(label="rust"))
     assert "labels.csv" in refused(*command)
 
@@ -125,12 +127,25 @@ def test_adapting_again_from_the_apps_download_adds_a_class(plantnet, adapted, t
     assert np.mean(kept) >= 0.7
 
 
+def test_labels_of_one_class_leave_the_farm_unfamiliar(plantnet, trained, farm, tmp_path):
+    table = write_table(tmp_path / "labels.csv", {f"0-10{n}.jpg": "-ve" for n in range(8)})
+    printed = plantnet("adapt", trained, farm[0], "--labels", table, "--out", tmp_path / "new").out
+    assert "flagged as before" in printed
+    old, new = (
+        [r.novelty for r in Predictor(run).predict_all(farm[0])]
+        for run in (trained, tmp_path / "new")
+    )
+    assert new == pytest.approx(old, rel=1e-3)
+
+
 @pytest.mark.parametrize(
     ("labels", "message"),
     [
         ({"gone.jpg": "-ve", "lost.jpg": "-ve"}, "match no photo"),
         ({"0-100.jpg": "-ve"}, "Only 1 different photo has a label"),
         ({"0-100.jpg": "-ve", "copy.jpg": "-ve", "0-101.jpg": "-ve"}, "Only 2 different"),
+        ({f"{kind}-101.jpg": name for kind, name in enumerate(AWKWARD)}, "at least 2 a class"),
+        ({f"2-10{n}.jpg": "<b>" for n in range(5)}, "did you mean '<b>x'"),
         ({"0-100.jpg": ""}, "No photo has a label"),
         ({f"2-10{n}.jpg": "<b>xx" for n in range(5)}, "did you mean '<b>x'"),
         ({"0-100.jpg": "-ve", "0-101.jpg": "-ve", "0-102.jpg": "mould"}, "no class 'mould'"),
