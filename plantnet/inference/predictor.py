@@ -26,9 +26,6 @@ if TYPE_CHECKING:
     from plantnet.models.ensemble import Ensemble
 
 BATCH = 32
-# From these on, 8-bit arithmetic repays the second or two that setting it up takes.
-QUICK_FROM_PHOTOS, QUICK_FROM_BYTES = 128, 40e6
-QUICK_SAMPLE = 12
 
 
 class Engine(Protocol):
@@ -77,7 +74,7 @@ class Predictor:
         listed = expand_folders(photos)
         if self._has_graph and len(listed) > BATCH:
             # A photo to a thread keeps every core busy, and each photo in its core's cache.
-            engine = self._for_many(listed)
+            engine = self._one_thread
             yield from in_parallel(lambda p: self._judge(engine, [p], [self._read(p)])[0], listed)
             return
         pixels = in_parallel(self._read, listed)
@@ -111,20 +108,6 @@ class Predictor:
     @cached_property
     def _one_thread(self) -> Runtime:
         return self._load_graph(threads=1)
-
-    def _for_many(self, photos: list[Photo]) -> Engine:
-        file = self.runs[0].graph
-        if len(photos) < QUICK_FROM_PHOTOS or file.stat().st_size < QUICK_FROM_BYTES:
-            return self._one_thread
-        from plantnet.inference.quick import QuickRuntime, with_int8_products
-
-        read = map(self._read, photos[:: len(photos) // QUICK_SAMPLE])
-        sample = [pixels for pixels in read if not isinstance(pixels, str)]
-        if sample and (rough := with_int8_products(file.read_bytes())):
-            quick = QuickRuntime(Runtime(rough, threads=1), self._one_thread, self._min_confidence)
-            if quick.proves_itself(sample):
-                return quick
-        return self._one_thread
 
     def _load_graph(self, threads: int) -> Runtime:
         file = self.runs[0].graph
