@@ -1,9 +1,7 @@
 """Labels that a simple model, which did not see those photos, is confident are wrong."""
 
 import math
-import threading
 from collections.abc import Sequence
-from itertools import takewhile
 
 import numpy as np
 import pandas as pd
@@ -29,9 +27,8 @@ CONFIDENCE = 0.8  # in another class, that makes a label suspect
 
 def suspect_labels(photos: pd.DataFrame, folds: int) -> list[Suspect] | None:
     """The surest first, or None if the weights cannot be had."""
-    hashes = list(photos["sha256"])
     try:
-        features = store_embeddings(hashes).rows(hashes)[:].astype(np.float32)
+        features = _embeddings(list(photos["sha256"])).astype(np.float32)
     except InputError:
         say(f"Could not download {MODEL} from huggingface.co, so wrong labels are not looked for.")
         return None
@@ -62,8 +59,8 @@ def _held_out(features: np.ndarray, photos: pd.DataFrame, folds: int) -> pd.Data
     return pd.DataFrame(probabilities, photos.index, classes)
 
 
-def store_embeddings(hashes: Sequence[str], stop: threading.Event | None = None) -> Store:
-    """The photos must be in the pixel store at `SOURCE`. With `stop`, it works in silence."""
+def _embeddings(hashes: Sequence[str]) -> np.ndarray:
+    """One row for each photo, which must be in the pixel store at `SOURCE`."""
 
     def embed(missing: list[str]) -> Computed:
         device = usable_device()
@@ -71,11 +68,7 @@ def store_embeddings(hashes: Sequence[str], stop: threading.Event | None = None)
             network = folded(TimmClassifier(2, MODEL, SIZE, freeze="all").eval()).to(device)
         batches = pixel_store(SOURCE).rows(missing).batches(BATCH)
         keys = iter(missing)
-        if stop:
-            batches = takewhile(lambda _: not stop.is_set(), batches)
-        else:
-            batches = track(batches, "Checking labels", math.ceil(len(missing) / BATCH))
-        for batch in batches:
+        for batch in track(batches, "Checking labels", math.ceil(len(missing) / BATCH)):
             pixels = torch.from_numpy(np.stack([resized(photo, SIZE) for photo in batch]))
             with torch.no_grad(), full_precision():
                 rows = network.embed(pixels.to(device)).half().cpu().numpy()
@@ -83,4 +76,4 @@ def store_embeddings(hashes: Sequence[str], stop: threading.Event | None = None)
 
     store = Store(f"embeddings-v{DECODER_VERSION}-{MODEL}-{SIZE}")
     fill([store], hashes, embed)
-    return store
+    return store.rows(hashes)[:]

@@ -6,7 +6,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 
-from plantnet.auditing.ahead import embedding_meanwhile
 from plantnet.auditing.findings import find_faults
 from plantnet.auditing.page import label_table, write_audit_page
 from plantnet.auditing.records import Findings
@@ -71,11 +70,7 @@ def audit_into(
     table = label_table(listing.photos)
     if labels:
         listing = _without_dropped(listing)
-    if bursts:
-        with embedding_meanwhile(listing):
-            catalog = build_catalog(listing, [SOURCE], "bursts")
-    else:
-        catalog = build_catalog(listing, [], "copies")
+    catalog = build_catalog(listing, [SOURCE] if bursts else [], "bursts" if bursts else "copies")
     findings = find_faults(catalog, variants, bursts)
 
     with outputs.writing(RECORD) as scratch:
