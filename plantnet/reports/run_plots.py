@@ -91,5 +91,5 @@ def _reliability(predictions: pd.DataFrame) -> Figure:
     for row in bins.itertuples():
         axes.text(row.confidence, row.accuracy + 0.035, row.photos, size=6.5, ha="center")
     axes.set(xlim=(0, 1.05), ylim=(-0.03, 1.1))
-    axes.legend()
+    axes.legend(loc="lower right")
     return figure

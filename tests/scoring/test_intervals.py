@@ -20,7 +20,7 @@ CASES = [
 ]
 
 
-@pytest.mark.parametrize(("simulate", "case"), CASES, ids=repr)
+@pytest.mark.parametrize(("simulate", "case"), CASES)
 def test_intervals_cover_the_truth(simulate, case):
     results = measure(simulate, case, 200)
     assert results["coverage"].min() >= 0.93, results
