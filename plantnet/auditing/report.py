@@ -20,7 +20,9 @@ def class_table(findings: Findings) -> Table:
 
 def sentences(findings: Findings) -> list[str]:
     unlabelled = f", {findings.unlabelled} of them with no label" if findings.unlabelled else ""
-    lines = [f"{counted(findings.files, 'readable photo')}{unlabelled}."]
+    count = len(findings.classes)
+    classes = f" in {count} {'class' if count == 1 else 'classes'}" if count else ""
+    lines = [f"{counted(findings.files, 'readable photo')}{classes}{unlabelled}."]
     lines += _named("Unreadable", findings.unreadable) + _named("Left out", findings.left_out)
     lines += [
         f"Spelt in several ways, and counted here as one class: {some(map(repr, spellings))}."
