@@ -22,6 +22,8 @@ from plantnet.photos.twins.plates import SOURCE, resized
 MODEL = "mobilenetv2_100.ra_in1k"
 SIZE = 128
 BATCH = 32
+# Small features regularise as C=0.01 would, an argument that scikit-learn is replacing.
+SPREAD = 0.1
 CONFIDENCE = 0.8  # in another class, that makes a label suspect
 
 
@@ -33,7 +35,7 @@ def suspect_labels(photos: pd.DataFrame, folds: int) -> list[Suspect] | None:
         say(f"Could not download {MODEL} from huggingface.co, so wrong labels are not looked for.")
         return None
     features -= features.mean(0)
-    features /= max(features.std(), 1e-6)
+    features *= SPREAD / max(features.std(), 1e-6)
     probabilities = _held_out(features, photos, folds)
     guesses = photos[["path", "label"]].assign(
         suggested=probabilities.idxmax(axis=1), confidence=probabilities.max(axis=1).round(3)
@@ -52,7 +54,7 @@ def _held_out(features: np.ndarray, photos: pd.DataFrame, folds: int) -> pd.Data
     fold_of = deal(photos["label"], photos["twin"], folds)
     for fold in np.unique(fold_of):
         held = fold_of == fold
-        model = LogisticRegression(C=0.01, tol=1e-3, class_weight="balanced")
+        model = LogisticRegression(tol=1e-3, class_weight="balanced")
         model.fit(features[~held], labels[~held])
         columns = classes.get_indexer(model.classes_)
         probabilities[np.ix_(held, columns)] = model.predict_proba(features[held])

@@ -3,6 +3,8 @@
 import { byId } from "./views/dom.js";
 import { showNotice } from "./views/notices.js";
 
+const REMINDER_MS = 3000;
+
 /** Resolves once the app's files can be had without downloading them a second time. */
 export async function keepOffline() {
   const readiness = byId("readiness");
@@ -54,5 +56,7 @@ async function watchForNewExport(workers) {
     showNotice("update", { title: "A new version is ready.", lines: ["Your photos stay."], action });
   };
   const registration = await workers.ready;
+  // A new worker that is ready while the old one is busy can be left waiting, so it asks again.
+  setInterval(() => registration.waiting?.postMessage("take over"), REMINDER_MS);
   await registration.update().catch(() => null); // with no signal, the saved version serves
 }

@@ -15,6 +15,7 @@ const keyOf = (/** @type {string} */ path) => `${home}${path}?${encodeURICompone
 
 worker.addEventListener("install", (event) => event.waitUntil(keepAll()));
 worker.addEventListener("activate", (event) => event.waitUntil(dropOthers()));
+worker.addEventListener("message", () => worker.skipWaiting());
 
 worker.addEventListener("fetch", (event) => {
   const address = event.request.url.split(/[?#]/)[0];
