@@ -14,6 +14,7 @@ const UNREADABLE = "not a photo that this browser can read; use JPEG, PNG or HEI
 ort.env.wasm.numThreads = 1;
 ort.env.wasm.wasmPaths = { wasm: new URL("../vendor/onnxruntime.wasm", import.meta.url).href };
 const loading = loadModel(self.name);
+loading.catch(() => null); // a failure is told with the first photo, if there is one
 
 onmessage = async ({ data }) => {
   try {
