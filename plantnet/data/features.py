@@ -1,9 +1,10 @@
 """The feature store: a frozen trunk's output for each fixed view, computed once for a sweep."""
 
 import hashlib
+import threading
 from collections.abc import Sequence
 from importlib.metadata import version
-from itertools import chain
+from itertools import accumulate, chain
 
 import cv2
 import numpy as np
@@ -13,6 +14,7 @@ from torch import nn
 from plantnet.console import track
 from plantnet.data.augment import Augment
 from plantnet.files import digest
+from plantnet.models.cpu.threads import map_batches
 from plantnet.models.devices import full_precision, has_native_bf16
 from plantnet.models.tokens import ClassAndTextures
 from plantnet.photos.pixels import DECODER_VERSION, pixel_store
@@ -89,14 +91,20 @@ class FeatureStore:
             for start in range(0, len(alike), BATCH)
         ]
         pixels = pixel_store(self.size).rows(key.partition("/")[0] for key in chain(*batches))
-        done = 0
-        for batch in track(batches, "Features", len(batches)):
-            views = np.stack(list(map(self._view, batch, pixels[done : done + len(batch)])))
-            done += len(batch)
-            autocast = torch.autocast("cpu", enabled=self.in_bf16)
-            with torch.no_grad(), full_precision(), autocast:  # all devices share the store
-                features = trunk(torch.from_numpy(views).to(self.device)).float().cpu().numpy()
-            yield from ((key, [row]) for key, row in zip(batch, features, strict=True))
+        stops = list(accumulate(map(len, batches)))
+        augmenting = threading.Lock()  # the transforms hold their random state
+
+        def extract(number: int) -> np.ndarray:
+            batch, stop = batches[number], stops[number]
+            with augmenting:
+                views = np.stack(list(map(self._view, batch, pixels[stop - len(batch) : stop])))
+            with torch.autocast("cpu", enabled=self.in_bf16):
+                return trunk(torch.from_numpy(views).to(self.device)).float().cpu().numpy()
+
+        with full_precision():  # all devices share the store
+            extracted = map_batches(extract, range(len(batches)), self.device)
+            rows = chain.from_iterable(track(extracted, "Features", len(batches)))
+            yield from ((key, [row]) for key, row in zip(chain(*batches), rows, strict=True))
 
     def _side(self, key: str) -> int:
         return self.size if key.endswith(PLAIN) else self.view_size

@@ -65,12 +65,12 @@ class ShowProgress(Callback):
     def on_train_start(self, trainer: Trainer, module: Any) -> None:
         self.bar = progress_bar()
         total = module.steps_per_epoch * trainer.max_epochs
-        self.task = self.bar.add_task("Training", total=total, completed=trainer.global_step)
+        self.task = self.bar.add_task("Training", total=total, completed=module.policy.last_epoch)
         self.bar.start()
 
-    def on_train_batch_end(self, trainer: Trainer, *_: Any) -> None:
+    def on_train_batch_end(self, trainer: Trainer, module: Any, *_: Any) -> None:
         if self.bar:
-            self.bar.update(self.task, completed=trainer.global_step)
+            self.bar.update(self.task, completed=module.policy.last_epoch)
 
     def on_train_epoch_start(self, trainer: Trainer, module: Any) -> None:
         text = f"Epoch {trainer.current_epoch + 1}/{trainer.max_epochs}"

@@ -11,7 +11,6 @@ from lightning.pytorch.plugins.environments import LightningEnvironment
 
 from plantnet.errors import InputError, require_choice, require_whole
 from plantnet.models.devices import has_native_bf16, usable_device
-from plantnet.training.precision import UnhookedFloat32
 
 ACCELERATORS = ("auto", "cpu", "cuda", "gpu", "mps")
 PRECISIONS = ("auto", "32", "32-true", "16-mixed", "bf16-mixed")
@@ -36,15 +35,14 @@ class Hardware:
         return f"{where}, precision {self.precision}"
 
     def trainer_arguments(self) -> dict[str, Any]:
-        plain = self.precision == "32-true"
         return {
             "accelerator": self.device.type,
             "devices": self.devices if self.device.index is None else [self.device.index],
-            "precision": None if plain else self.precision,
+            "precision": self.precision,
             # Plain `ddp` would rerun the whole command, and so the whole sweep, in each process.
             "strategy": "ddp_spawn" if self.devices > 1 else "auto",
             # Each job starts its own processes, also under Slurm.
-            "plugins": [LightningEnvironment(), *([UnhookedFloat32()] if plain else [])],
+            "plugins": [LightningEnvironment()],
         }
 
 

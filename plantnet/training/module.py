@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -16,13 +16,14 @@ from torchvision.transforms.v2.functional import resize
 
 from plantnet.data.batches import Chunk
 from plantnet.errors import InputError
-from plantnet.models.classifier import Classifier
+from plantnet.models.classifier import Classifier, trainability
 from plantnet.models.cpu.layers import use_fast_layers
 from plantnet.models.cpu.probe import fast_kernels_work
 from plantnet.models.devices import takes_channels_last
 from plantnet.models.fusion import folded
 from plantnet.models.trunk import split_frozen
 from plantnet.training.heads import start_head
+from plantnet.training.linear import LinearGradients, lean_step
 from plantnet.training.optimizer_state import match_layouts, start_momentum
 from plantnet.training.options import FitOptions
 from plantnet.training.schedulers import Policy
@@ -102,6 +103,12 @@ class ClassifierModule(LightningModule):
         if self.trainer.precision == "16-mixed":
             start_momentum(optimizer)
         match_layouts(optimizer)
+        network, trainer = self.network, self.trainer
+        only_head = self.on_features and True not in trainability(network.body)
+        plain = trainer.precision == "32-true" and trainer.world_size == 1
+        self._linear = None
+        if only_head and plain and isinstance(network.dropout, nn.Identity):
+            self._linear = LinearGradients(network.head, self.options.label_smoothing)
 
     def forward(self, inputs: Tensor) -> Tensor:
         return self._from_features(self._features(inputs))
@@ -116,24 +123,28 @@ class ClassifierModule(LightningModule):
         inputs, targets, sizes = chunk
         if (side := self._side) < self.network.size:
             inputs = resize(inputs.permute(0, 3, 1, 2), [side, side]).permute(0, 2, 3, 1)
-        optimizer: Any = self.optimizers()
+        find_gradients: Callable[[Tensor, Tensor], Tensor]
+        if self._linear:
+            find_gradients, step = self._linear, lean_step(self.trainer.optimizers[0])
+        else:
+            find_gradients, step = self._backpropagate, cast(Any, self.optimizers()).step
         outputs = []
         for batch, batch_targets in zip(inputs.split(sizes), targets.split(sizes), strict=True):
-            logits = self(batch)
-            loss = functional.cross_entropy(
-                logits, batch_targets, label_smoothing=self.options.label_smoothing
-            )
-            self.manual_backward(loss)
-            optimizer.step()
-            optimizer.zero_grad()
-            torch.clear_autocast_cache()  # its casts of the weights would last the whole chunk
+            outputs.append(find_gradients(batch, batch_targets))
+            step()
             self.policy.step()
             if self.average:
                 weight = (AVERAGE_POWER + 1) / (AVERAGE_POWER + self.policy.last_epoch)
                 current = [self._learned[name] for name in self.average]
                 get_ema_multi_avg_fn(1 - weight)(list(self.average.values()), current, None)
-            outputs.append(logits.detach())
         self._record("train", torch.cat(outputs), targets)
+
+    def _backpropagate(self, inputs: Tensor, targets: Tensor) -> Tensor:
+        self.trainer.optimizers[0].zero_grad()
+        torch.clear_autocast_cache()  # its casts of the weights would last the whole chunk
+        logits, smoothing = self(inputs), self.options.label_smoothing
+        self.manual_backward(functional.cross_entropy(logits, targets, label_smoothing=smoothing))
+        return logits.detach()
 
     def on_validation_start(self) -> None:
         self._swap_in_average()
@@ -217,7 +228,8 @@ class ClassifierModule(LightningModule):
 
     def _epoch_rates(self) -> dict[str, float]:
         first = len(self.history) * self.steps_per_epoch
-        rates = [float(self.policy.rates_at(first + i)[0]) for i in range(self.steps_per_epoch)]
+        steps = 1 if self.policy.per_epoch else self.steps_per_epoch
+        rates = [float(self.policy.rates_at(first + step)[0]) for step in range(steps)]
         return {"lr": rates[0], "mean_lr": float(np.mean(rates))}
 
     def _swap_in_average(self) -> None:

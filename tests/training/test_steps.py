@@ -1,5 +1,6 @@
 """An optimiser step is right whatever the autocast cache, precision, layout or torch release."""
 
+import copy
 from functools import partial
 
 import pytest
@@ -15,14 +16,15 @@ from plantnet.models.cpu import fused, layers
 from plantnet.models.cpu.probe import fast_kernels_work
 from plantnet.models.devices import unusable_cards_hidden
 from plantnet.training import module
+from plantnet.training.linear import LinearGradients, lean_step
 from plantnet.training.module import ClassifierModule
 from plantnet.training.muon import Muon
 from plantnet.training.optimizer_state import match_layouts
 from plantnet.training.options import FitOptions
-from plantnet.training.precision import UnhookedFloat32
 from plantnet.training.schedulers import ConstantRate
 
 STEPS, BATCH = 6, 4
+ADAM = partial(torch.optim.Adam, lr=0.01, weight_decay=0.1, fused=True)
 ADAMW = partial(torch.optim.AdamW, lr=0.01, fused=True)
 SGD = partial(torch.optim.SGD, lr=0.01, momentum=0.9, fused=True)
 
@@ -65,8 +67,26 @@ def test_chunked_steps_equal_plain_ones_with_the_weight_cache_on(network):
     assert torch.equal(train(network(), STEPS, plugins=[Caching("bf16-mixed", "cpu")]), plain)
 
 
-def test_steps_without_lightnings_hooks_equal_those_with_them(network):
-    assert torch.equal(train(network(), 3, plugins=[UnhookedFloat32()]), train(network(), 3))
+@pytest.mark.parametrize("smoothing", [0, 0.1])
+@pytest.mark.parametrize("optimizer", [ADAM, ADAMW, SGD, partial(Muon, lr=0.01)])
+def test_a_lone_layers_steps_equal_autograds(optimizer, smoothing):
+    torch.manual_seed(0)
+    fast = nn.Linear(12, 3)
+    plain = copy.deepcopy(fast)
+    ours, theirs = optimizer(fast.parameters()), optimizer(plain.parameters())
+    find_gradients = LinearGradients(fast, smoothing)
+    for size in (5, 4, 1, 7):
+        features, targets = torch.randn(size, 12), torch.randint(3, (size,))
+        logits = plain(features)
+        theirs.zero_grad()
+        nn.functional.cross_entropy(logits, targets, label_smoothing=smoothing).backward()
+        step = lean_step(ours)
+        ours.param_groups[0]["lr"] = theirs.param_groups[0]["lr"] = 0.1 / size
+        torch.testing.assert_close(find_gradients(features, targets), logits)
+        step()
+        theirs.step()
+    tolerance = {"atol": 1e-4, "rtol": 1e-4}
+    torch.testing.assert_close(fast.state_dict(), plain.state_dict(), **tolerance)
 
 
 @pytest.mark.parametrize("optimizer", [SGD, ADAMW, partial(Muon, lr=0.01)])
