@@ -132,6 +132,7 @@ def _add_labels(command: argparse.ArgumentParser) -> None:
     command.add_argument(
         "--column",
         action="append",
+        type=lambda text: text.partition("=")[::2],
         default=[],
         metavar="ROLE=NAME",
         help="the table's heading for path, label, group or split; as data.columns.ROLE=NAME",

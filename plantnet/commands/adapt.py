@@ -17,7 +17,7 @@ from plantnet.photos.catalog import announce, with_files
 from plantnet.reports.adaptation import change_table, sentences
 from plantnet.reports.run_report import write_run_report
 from plantnet.runs.description import read_description
-from plantnet.runs.folder import RunFolder
+from plantnet.runs.folder import RunFolder, require_empty
 from plantnet.runs.identity import Settings
 from plantnet.runs.metrics import PhotoCounts, RunMetrics
 from plantnet.runs.records import write_record
@@ -33,7 +33,7 @@ def main(arguments: Namespace) -> None:
         arguments.run,
         arguments.photos,
         arguments.labels,
-        dict(column.partition("=")[::2] for column in arguments.column),
+        dict(arguments.column),
         arguments.class_folders,
         arguments.device,
     )
@@ -58,7 +58,7 @@ def adapt_into(
     refuse_inside(out, photos, "--out NEW_RUN")
     if out.resolve().is_relative_to(run.resolve()):
         raise InputError(f"The old run {run} stays as it is; go elsewhere with --out NEW_RUN.")
-    _require_unused(out)
+    require_empty(out)
     where = usable_device(device)
     labels = labels or table_among(photos)
     model = load_model(old)
@@ -69,14 +69,9 @@ def adapt_into(
     metrics = _metrics(adapted, old.read_metrics(), photos)
     config = _config(old, out, photos)
     with new.claim():
-        _require_unused(out)  # another process may have taken it meanwhile
+        require_empty(out)  # another process may have taken it meanwhile
         _write(new, config, farm, adapted, metrics, read_description(old).subject)
     return metrics
-
-
-def _require_unused(out: Path) -> None:
-    if out.is_file() or any(out.glob("[!.]*")):
-        raise InputError(f"{out} is not empty; give a new folder with --out NEW_RUN.")
 
 
 def _metrics(adapted: Adapted, old: RunMetrics, photos: Path) -> RunMetrics:

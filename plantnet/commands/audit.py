@@ -29,7 +29,7 @@ def main(arguments: Namespace) -> None:
         out,
         arguments.photos,
         arguments.labels,
-        dict(column.partition("=")[::2] for column in arguments.column),
+        dict(arguments.column),
         arguments.class_folders,
         arguments.rename,
         bursts=not arguments.no_bursts,

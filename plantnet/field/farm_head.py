@@ -9,6 +9,8 @@ from torch import Tensor
 from plantnet.models.discriminant import Head, Moments, class_means, discriminant
 
 SHRINKAGE = 0.6
+# With more labels than this, the farm's own spread is better known, and is shrunk less.
+SHRUNK_UP_TO = 120
 # What is known from home counts as this many new photos: for a class's mean, and for the spread.
 MEAN_PRIOR = 5
 SPREAD_PRIOR = 100
@@ -93,7 +95,8 @@ def _fit(home: Moments, embeddings: Tensor, targets: Tensor, weights: Tensor, cl
     residuals = embeddings[:, : means.shape[1]] - means[targets]
     scatter = (residuals.T * weights) @ residuals
     covariance = (scatter + SPREAD_PRIOR * home.covariance) / (weights.sum() + SPREAD_PRIOR)
-    return discriminant(means, covariance, SHRINKAGE)
+    labels = int((weights == 1).sum())
+    return discriminant(means, covariance, SHRINKAGE * min(1, SHRUNK_UP_TO / labels) ** (1 / 3))
 
 
 def _farm_means(

@@ -3,36 +3,22 @@
 The farm gets a head of its own, and a gate sends the photos that look like the farm's to it.
 """
 
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass
 
 import torch
 from torch import Tensor
 
-from plantnet.field.farm_head import (
-    SHRINKAGE,
-    Lesson,
-    farm_head,
-    means_at_home,
-)
+from plantnet.field.blending import farm_temperature, old_share, spread
+from plantnet.field.farm_head import SHRINKAGE, Lesson, farm_head, means_at_home
 from plantnet.models.calibrated import CalibratedModel, Elsewhere
 from plantnet.models.discriminant import Head, discriminant
 from plantnet.runs.memory import Examples, Memory
-from plantnet.scoring.calibration import calibrated_head, matching_temperature
+from plantnet.scoring.calibration import DISCRIMINANT_RANGE, best_temperature, calibrated_head
 
 FOLDS = 8
 # The share of the validation photos at home that a change may cost.
 MOST_LOST = 0.01
-
-
-@dataclass
-class Heads:
-    home: Head
-    farm: Head
-    gate: Head
-
-    def install(self, model: CalibratedModel) -> None:
-        model.network.head = self.home.as_layer()
-        model.elsewhere = Elsewhere(self.farm, self.gate)
 
 
 @dataclass
@@ -58,33 +44,45 @@ class Teacher:
         """
         lesson = self.lesson
         held_out = [folds == fold for fold in folds[folds >= 0].unique()]
-        trials = [self._fit(~rows) for rows in held_out]
+        trials = [self._farm_head(~rows) for rows in held_out]
         logits = torch.zeros(len(folds), lesson.classes)
-        for rows, heads in zip(held_out, trials, strict=True):
-            logits[rows] = heads.farm.logits(lesson.embeddings[rows])
+        for rows, head in zip(held_out, trials, strict=True):
+            logits[rows] = head.logits(lesson.embeddings[rows])
         scored = folds >= 0
-        temperature = matching_temperature(logits[scored], lesson.targets[scored])
-        temperature = max(temperature, 1)  # labels of one class must not make the old head surer
+        final = self._farm_head(torch.ones_like(scored))
+        finish = self._finisher(final, logits[scored], lesson.only(scored))
 
-        for rows, heads in zip(held_out, trials, strict=True):
-            replace(heads, farm=heads.farm.cooled(temperature)).install(self.model)
+        for rows, head in zip(held_out, trials, strict=True):
+            self._install(finish(head), lesson.only(~rows))
             logits[rows] = self.model.logits(lesson.embeddings[rows], novelty[rows])
-        heads = self._fit(torch.ones_like(scored))
-        replace(heads, farm=heads.farm.cooled(temperature)).install(self.model)
+        self._install(finish(final), lesson)
         return logits
 
-    def _fit(self, rows: Tensor) -> Heads:
-        lesson = self.lesson.only(rows)
-        farm = farm_head(self.memory.moments, lesson, self._old_farm_head)
-        home = self._home_head(lesson)
-        # On the scale of the head at home, so that the two can be mixed to try the gates.
+    def _farm_head(self, rows: Tensor) -> Head:
+        return farm_head(self.memory.moments, self.lesson.only(rows), self._old_farm_head)
+
+    def _finisher(self, final: Head, logits: Tensor, scored: Lesson) -> Callable[[Head], Head]:
+        """What blends a farm's head with the old one, and cools it. `logits` were held out."""
+        old, share = final, 0.0
+        if len(self._old_farm_head.bias) == scored.classes:  # or it would drown a new class
+            old = self._old_farm_head
+            old = old.cooled(spread(old.logits(scored.embeddings)) / spread(logits))
+            share = old_share(logits, old.logits(scored.embeddings), scored.targets)
         val = self.memory.val
-        tried = calibrated_head(farm, val.embeddings, val.targets)
+        home_logits = final.towards(old, share).logits(val.embeddings)
+        at_home = best_temperature(home_logits, val.targets, DISCRIMINANT_RANGE)
+        blended = logits.lerp(old.logits(scored.embeddings), share)
+        # Labels of one class must not make the old head surer.
+        temperature = max(farm_temperature(blended, scored.targets, at_home), 1)
+        return lambda head: head.towards(old, share).cooled(temperature)
+
+    def _install(self, farm: Head, lesson: Lesson) -> None:
+        """With the widest gate that costs little at home."""
+        self.model.network.head = self._home_head(lesson).as_layer()
         for gate in self._gates(lesson):
-            Heads(home, tried, gate).install(self.model)
-            if accuracy(self.model, val) >= self._floor:
+            self.model.elsewhere = Elsewhere(farm, gate)
+            if accuracy(self.model, self.memory.val) >= self._floor:
                 break
-        return Heads(home, farm, gate)
 
     def _home_head(self, lesson: Lesson) -> Head:
         """The old one, with a row for each new class, which may turn up at home too."""
@@ -115,12 +113,12 @@ class Teacher:
         pair = discriminant(torch.stack([home.mean(0), farm.mean(0)]), covariance, SHRINKAGE)
         direction = pair.weight[1]
         places = home @ direction
-        spread = places.std(correction=0) + 1e-6
-        beyond = places.max() + 2 * spread
+        deviation = places.std(correction=0) + 1e-6
+        beyond = places.max() + 2 * deviation
         middle = min((places.mean() + (farm @ direction).mean()) / 2, beyond)
         further = [*places.quantile(torch.tensor([0.75, 0.9, 0.97])), beyond]
         lines = [middle, *(line for line in further if line > middle)]
-        return [Head(direction[None], -line[None]).cooled(float(spread) / 4) for line in lines]
+        return [Head(direction[None], -line[None]).cooled(float(deviation) / 4) for line in lines]
 
 
 def predicted(model: CalibratedModel, examples: Examples) -> Tensor:

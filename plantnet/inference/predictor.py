@@ -48,7 +48,6 @@ class Predictor:
         self.classes: list[str] = description.classes
         self.size: int = description.preprocessing.size
         self.synthetic: bool = description.synthetic
-        self._min_confidence = description.calibration.min_confidence
         self.cautions = cautions_about(self.runs)
         self._reference = novelty_reference(self.runs)
         self._has_graph = (

@@ -25,6 +25,9 @@ class Head(NamedTuple):
     def cooled(self, temperature: float) -> "Head":
         return Head(self.weight / temperature, self.bias / temperature)
 
+    def towards(self, other: "Head", share: float) -> "Head":
+        return Head(self.weight.lerp(other.weight, share), self.bias.lerp(other.bias, share))
+
     def as_layer(self) -> nn.Linear:
         layer = nn.Linear(self.weight.shape[1], len(self.bias), device="meta")
         layer.weight = nn.Parameter(self.weight.clone(memory_format=torch.contiguous_format))

@@ -152,6 +152,8 @@ def without_paths(settings: Settings) -> Settings:
     return plain
 
 
-def require_empty(path: Path, what: str) -> None:
+def require_empty(path: Path, what: str = "") -> None:
+    """`what` is the kind of folder that would have done too."""
     if path.exists() and (path.is_file() or any(p.name[0] != "." for p in path.iterdir())):
-        raise InputError(f"{path} is not empty and is not {what} folder; choose another one.")
+        nor = f" and is not {what} folder" if what else ""
+        raise InputError(f"{path} is not empty{nor}; choose another one.")

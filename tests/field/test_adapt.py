@@ -10,6 +10,7 @@ from PIL import Image
 from plantnet import Predictor
 from plantnet.commands import adapt
 from plantnet.csvfile import read_csv, write_csv
+from plantnet.field import labelling
 from plantnet.inference.setting import another_setting
 from plantnet.runs.description import read_description
 from plantnet.runs.folder import RunFolder
@@ -119,6 +120,7 @@ def test_adapting_again_from_the_apps_download_adds_a_class(plantnet, adapted, t
             archive.write(tmp_path / name, name)
     out = tmp_path / "again"
     assert "stone" in plantnet("adapt", adapted, tmp_path / "plots.zip", "--out", out).out
+    assert RunFolder(out).read_metrics().adaptation.added_classes == ["stone"]
     predictor = Predictor(out)
     assert predictor.classes == [*Predictor(adapted).classes, "stone"]
     assert [predictor.predict(tmp_path / f"{n}.jpg").label for n in (6, 7)] == ["stone"] * 2
@@ -155,6 +157,20 @@ def test_labels_that_cannot_teach_are_refused(refused, trained, farm, tmp_path, 
     table, out = write_table(tmp_path / "labels.csv", labels), tmp_path / "new"
     assert message in refused("adapt", trained, farm[0], "--labels", table, "--out", out)
     assert not out.exists()
+
+
+@pytest.mark.parametrize(
+    ("name", "known", "slip"),
+    [
+        ("Erly_blihgt", "Early_blight", True),
+        ("Early", "Early_blight", True),
+        ("Late_blight", "Early_blight", False),
+        ("Strain 2", "Strain 1", False),
+        ("Smut", "Rust", False),
+    ],
+)
+def test_a_slip_of_the_keys_is_told_from_a_new_class(name, known, slip):
+    assert labelling._nearly(name, known) == slip
 
 
 def test_wrong_folders_are_refused(refused, trained, adapted, awkward_photos, farm, tmp_path):

@@ -2,6 +2,7 @@ import pytest
 import torch
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
+from plantnet.field.blending import MOST_KEPT, farm_temperature, old_share
 from plantnet.field.farm_head import Lesson, farm_head
 from plantnet.field.suggesting import most_typical
 from plantnet.models.discriminant import Moments, discriminant
@@ -65,6 +66,25 @@ def test_labels_of_one_class_cost_it_no_photo_anywhere(seed):
     head = world.head(plot[:10], torch.full([10], target), plot[10:100])
     before, after = (h.logits(plot).argmax(1) == target for h in (world.old, head))
     assert after[before].all() and after.sum() > before.sum()
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_old_head_keeps_a_say_until_the_labels_rule_it_out(seed):
+    world, targets = World(seed), torch.arange(400) % CLASSES
+    truth = torch.eye(CLASSES)[targets]
+    noises = (world.noise(400)[:, :CLASSES] for _ in range(3))
+    good, as_good, blind = (scale * truth + next(noises) for scale in (2, 2, 0))
+    assert old_share(good[:6], as_good[:6], targets[:6]) > 0.15
+    assert old_share(blind, good, targets) == pytest.approx(MOST_KEPT, abs=0.02)
+    assert old_share(good, blind, targets) < 0.15
+
+
+def test_a_farms_temperature_leaves_that_at_home_as_mistakes_add_up():
+    random = torch.Generator().manual_seed(0)
+    logits = 2 * torch.randn(4000, 5, generator=random)
+    targets = torch.multinomial(logits.softmax(1), 1, generator=random)[:, 0]
+    assert farm_temperature(9 * logits, targets, at_home=2) == pytest.approx(9, rel=0.1)
+    assert farm_temperature(9 * logits[:9], logits[:9].argmax(1), at_home=2) < 3
 
 
 def test_typical_photos_cover_a_rare_kind_and_never_repeat():
