@@ -17,12 +17,9 @@ def cores() -> int:
 
 def in_parallel(work: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
     """`map` on threads, as Pillow and hashlib release the GIL. Few results wait at a time."""
-    pool = ThreadPoolExecutor(min(cores(), 16))
-    try:
+    with ThreadPoolExecutor(min(cores(), 16)) as pool:
         ahead: Iterable[R] = ()
         for start in range(0, len(items), 64):
             ready, ahead = ahead, pool.map(work, items[start : start + 64])
             yield from ready
         yield from ahead
-    finally:
-        pool.shutdown(cancel_futures=True)  # or Ctrl-C would wait for all that is queued

@@ -34,9 +34,12 @@ def main(arguments: list[str]) -> None:
 def task(config: DictConfig) -> str | None:
     if HydraConfig.get().mode == RunMode.MULTIRUN:
         return _sweep_job(config)
-    settings = resolved(config)
-    from plantnet.commands.jobs import make_job
-    from plantnet.training.run import train
+    from plantnet.commands.read_ahead import reading_ahead
+
+    with reading_ahead(config, str(HydraConfig.get().runtime.choices.get("data"))):
+        settings = resolved(config)
+        from plantnet.commands.jobs import make_job
+        from plantnet.training.run import train
 
     out = Path(settings["out"]).expanduser()
     metrics = train(make_job(settings), out)

@@ -1,10 +1,11 @@
 """The feature store: a frozen trunk's output for each fixed view, computed once for a sweep."""
 
 import hashlib
-import threading
-from collections.abc import Sequence
+import multiprocessing
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from importlib.metadata import version
-from itertools import accumulate, chain
+from itertools import chain
 
 import cv2
 import numpy as np
@@ -14,9 +15,9 @@ from torch import nn
 from plantnet.console import track
 from plantnet.data.augment import Augment
 from plantnet.files import digest
-from plantnet.models.cpu.threads import map_batches
 from plantnet.models.devices import full_precision, has_native_bf16
 from plantnet.models.tokens import ClassAndTextures
+from plantnet.parallel import cores
 from plantnet.photos.pixels import DECODER_VERSION, pixel_store
 from plantnet.photos.store import Computed, Rows, Store, fill
 
@@ -54,6 +55,8 @@ class FeatureStore:
         self.view_size = costly[0].half_size if costly else size
         self.in_bf16 = bool(costly) and not exact and device.type == "cpu" and has_native_bf16()
         self.store = Store(f"features-{digest([*settings, 'bf16'] if self.in_bf16 else settings)}")
+        if self.in_bf16:
+            costly[0].unfuse_attention()
         # An empty pipeline gives the photo itself, which validation and testing also need.
         self.view_names = [
             digest([view, pipeline]) if pipeline else PLAIN
@@ -91,20 +94,15 @@ class FeatureStore:
             for start in range(0, len(alike), BATCH)
         ]
         pixels = pixel_store(self.size).rows(key.partition("/")[0] for key in chain(*batches))
-        stops = list(accumulate(map(len, batches)))
-        augmenting = threading.Lock()  # the transforms hold their random state
-
-        def extract(number: int) -> np.ndarray:
-            batch, stop = batches[number], stops[number]
-            with augmenting:
-                views = np.stack(list(map(self._view, batch, pixels[stop - len(batch) : stop])))
-            with torch.autocast("cpu", enabled=self.in_bf16):
-                return trunk(torch.from_numpy(views).to(self.device)).float().cpu().numpy()
-
-        with full_precision():  # all devices share the store
-            extracted = map_batches(extract, range(len(batches)), self.device)
-            rows = chain.from_iterable(track(extracted, "Features", len(batches)))
-            yield from ((key, [row]) for key, row in zip(chain(*batches), rows, strict=True))
+        done = 0
+        for batch in track(batches, "Features", len(batches)):
+            views = np.stack(list(map(self._view, batch, pixels[done : done + len(batch)])))
+            done += len(batch)
+            autocast = torch.autocast("cpu", enabled=self.in_bf16)
+            # In full precision, as all devices share the store.
+            with torch.no_grad(), full_precision(), autocast, _on_every_core():
+                features = trunk(torch.from_numpy(views).to(self.device)).float().cpu().numpy()
+            yield from ((key, [row]) for key, row in zip(batch, features, strict=True))
 
     def _side(self, key: str) -> int:
         return self.size if key.endswith(PLAIN) else self.view_size
@@ -118,6 +116,17 @@ class FeatureStore:
         if side == self.size:
             return pixels
         return cv2.resize(pixels, (side, side), interpolation=cv2.INTER_AREA)
+
+
+@contextmanager
+def _on_every_core() -> Iterator[None]:
+    """A sweep's worker has one thread, but the others are waiting for the store that it fills."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(cores() if multiprocessing.parent_process() else threads)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
 
 
 def _fingerprint(trunk: nn.Module) -> str:

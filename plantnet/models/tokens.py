@@ -38,5 +38,10 @@ class ClassAndTextures(nn.Module):
     def forward(self, inputs: Tensor) -> Tensor:
         return self.forward_head(self.forward_features(inputs))
 
+    def unfuse_attention(self) -> None:
+        """In bf16 on a CPU, torch's fused kernel takes twice as long as plain products."""
+        for block in self.transformer.blocks:
+            block.attn.fused_attn = False
+
     def extra_repr(self) -> str:
         return f"indices={self.indices}"  # for the feature store's key

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Iterable, Mapping
+from itertools import takewhile
 
 import numpy as np
 
@@ -21,7 +22,10 @@ def pixel_store(size: int) -> Store:
 
 
 def store_pixels(
-    paths: Mapping[str, str], locate: Callable[[str], Photo], sizes: Iterable[int]
+    paths: Mapping[str, str],
+    locate: Callable[[str], Photo],
+    sizes: Iterable[int],
+    enough: Callable[[], bool] = lambda: False,
 ) -> dict[str, str]:
     """Stores the photos (hash: path) at each size. Returns why the unreadable ones failed."""
     ordered = sorted(set(sizes))
@@ -36,7 +40,8 @@ def store_pixels(
 
     def decode(hashes: list[str]) -> Computed:
         decoded = track(in_parallel(read, hashes), "Reading photos", len(hashes))
-        return ((sha256, arrays) for sha256, arrays in decoded if arrays)
+        wanted = takewhile(lambda _: not enough(), decoded)
+        return ((sha256, arrays) for sha256, arrays in wanted if arrays)
 
     fill([pixel_store(size) for size in ordered], list(paths), decode)
     return failures

@@ -1,5 +1,6 @@
 """Runs trained models over stored photos, and tabulates their answers."""
 
+import math
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -9,7 +10,6 @@ from torch import Tensor
 
 from plantnet.console import track
 from plantnet.models.calibrated import CalibratedModel, Readout
-from plantnet.models.cpu.threads import map_batches
 from plantnet.photos.store import Rows
 
 BATCH = 8  # larger ones are slower on a CPU, as they overflow its cache
@@ -24,12 +24,10 @@ def familiar_sample(train: pd.DataFrame) -> pd.DataFrame:
     return train.iloc[np.argsort(turns, kind="stable")[:count]]
 
 
+@torch.no_grad()
 def read_rows(read: Callable[[Tensor], Readout], rows: Rows, device: torch.device) -> Readout:
-    def read_batch(start: int) -> Readout:
-        return read(torch.from_numpy(rows[start : start + BATCH]).to(device))
-
-    starts = range(0, len(rows), BATCH)
-    readouts = list(track(map_batches(read_batch, starts, device), "Scoring", len(starts)))
+    batches = track(rows.batches(BATCH), "Scoring", math.ceil(len(rows) / BATCH))
+    readouts = [read(torch.from_numpy(batch).to(device)) for batch in batches]
     return Readout(*map(torch.cat, zip(*readouts, strict=True)))
 
 

@@ -86,10 +86,12 @@ class _Reader:
     def __call__(self, photos: pd.DataFrame, views: int, features: FeatureStore | None) -> Readout:
         hashes = list(photos["sha256"])
         if features and views == 1:
-            stored = features.rows(hashes)
-            return read_rows(partial(_from_features, self._top), stored, self.device)
+            return read_rows(self._from_features, features.rows(hashes), self.device)
         rows = pixel_store(self.network.size).rows(hashes)
         return read_rows(partial(read_out, self._fast, self.cue, views), rows, self.device)
+
+    def _from_features(self, stored: torch.Tensor) -> Readout:
+        return Readout(self._top(stored.clone()), as_cue(stored))
 
     @cached_property
     def _fast(self) -> Classifier:
@@ -98,7 +100,3 @@ class _Reader:
     @cached_property
     def _top(self) -> torch.nn.Module:
         return split_frozen(self.network)[1]
-
-
-def _from_features(top: torch.nn.Module, stored: torch.Tensor) -> Readout:
-    return Readout(top(stored.clone()), as_cue(stored))
