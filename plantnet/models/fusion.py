@@ -21,11 +21,14 @@ def folded(network: Classifier, with_activations: bool = False) -> Classifier:
     `with_activations` merges those in too, for a frozen trunk in training; it has no gradient.
     """
     fast = copy.deepcopy(network).eval()
+    pairs = list(_foldable(fast))
+    if not pairs:
+        return fast
     shape = (1, network.size, network.size, 3)
     probe = torch.randint(256, shape, generator=torch.Generator().manual_seed(0))
     probe = probe.to(network.head.weight.device)
     expected = fast.embed(probe)
-    for parent, conv_name, norm_name in list(_foldable(fast)):
+    for parent, conv_name, norm_name in pairs:
         conv, norm = getattr(parent, conv_name), getattr(parent, norm_name)
         merged: Any = nn.utils.fuse_conv_bn_eval(conv, norm)
         merged.requires_grad_(conv.weight.requires_grad)

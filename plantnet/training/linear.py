@@ -6,9 +6,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 from torch.optim import Adam, AdamW, Optimizer
-from torch.optim.adam import adam
 
-ADAM_OPTIONS = ("eps", "weight_decay", "decoupled_weight_decay", "amsgrad", "maximize", "fused")
+ADAM_OPTIONS = ("eps", "weight_decay", "amsgrad", "maximize")
 
 
 class LinearGradients:
@@ -25,14 +24,15 @@ class LinearGradients:
         # A column for each photo, which a CPU multiplies in half the time.
         logits = torch.addmm(self.bias, self.weight, features.T)
         errors = logits.softmax(0).sub_(self.wanted.index_select(1, targets))
-        errors /= errors.shape[1]
         weight, bias = self.parameters
-        weight.grad, bias.grad = errors @ features, errors.sum(1)
+        # With beta=0 this is the product alone, scaled to a mean at no cost.
+        weight.grad = torch.addmm(self.weight, errors, features, beta=0, alpha=1 / errors.shape[1])
+        bias.grad = errors.mean(1)
         return logits.T
 
 
 def lean_step(optimizer: Optimizer) -> Callable[[], Any]:
-    """`optimizer.step`. Once a fused Adam has its state, it is torch's function behind that."""
+    """`optimizer.step`. Once a fused Adam has its state, it is the kernel behind that."""
     (group,) = optimizer.param_groups
     is_adam = type(optimizer) in (Adam, AdamW) and group["fused"] and not group["amsgrad"]
     if not (is_adam and optimizer.state):
@@ -44,9 +44,13 @@ def lean_step(optimizer: Optimizer) -> Callable[[], Any]:
     )
     options = {name: group[name] for name in ADAM_OPTIONS}
     options["beta1"], options["beta2"] = group["betas"]
+    kernel = torch._fused_adamw_ if group["decoupled_weight_decay"] else torch._fused_adam_
+    values, one = [weight.detach() for weight in weights], torch.ones_like(steps[0])
 
     def step() -> None:
+        for count in steps:
+            count.add_(one)
         gradients = [weight.grad for weight in weights]
-        adam(weights, gradients, means, squares, [], steps, lr=group["lr"], **options)
+        kernel(values, gradients, means, squares, [], steps, lr=group["lr"], **options)
 
-    return torch.no_grad()(step)
+    return step
