@@ -6,7 +6,7 @@ from torch.nn import functional
 
 from plantnet.scoring.calibration import DISCRIMINANT_RANGE, best_temperature, matching_temperature
 
-MOST_KEPT = 0.5
+MOST_KEPT = 0.4
 # The temperature that suits the photos at home counts as this many mistakes on the farm.
 HOME_MISTAKES = 2
 
@@ -19,10 +19,6 @@ def old_share(new: Tensor, old: Tensor, targets: Tensor) -> float:
     shares = torch.linspace(0, MOST_KEPT, 6)
     losses = torch.stack([_loss(new.lerp(old, share), targets) for share in shares])
     return float((-losses).softmax(0) @ shares)
-
-
-def spread(logits: Tensor) -> float:
-    return float((logits - logits.mean(1, keepdim=True)).std()) + 1e-6
 
 
 def farm_temperature(logits: Tensor, targets: Tensor, at_home: float) -> float:

@@ -5,18 +5,19 @@ from typing import Self
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
-from plantnet.models.discriminant import Head, Moments, class_means, discriminant
+from plantnet.models.discriminant import Head, Moments, class_means, discriminant, logit_spread
 
 SHRINKAGE = 0.6
-# With more labels than this, the farm's own spread is better known, and is shrunk less.
-SHRUNK_UP_TO = 120
 # What is known from home counts as this many new photos: for a class's mean, and for the spread.
 MEAN_PRIOR = 5
 SPREAD_PRIOR = 100
 # An unlabelled photo, under the head's own guess, counts as this much of a labelled one.
 GUESS_WEIGHT = 0.3
-GUESS_ROUNDS = 2
+GUESS_ROUNDS = 4
+# A guess is shared among classes by logits scaled to this spread, so a near miss can be undone.
+GUESS_SPREAD = 4
 # Guesses are used only if no class has more than this share of the labels, or of the guesses.
 MIXED_UP_TO = 2 / 3
 # With this share of the labels, one class is the whole plot.
@@ -33,6 +34,10 @@ class Lesson:
     targets: Tensor
     unlabelled: Tensor
     classes: int
+
+    @property
+    def members(self) -> Tensor:
+        return functional.one_hot(self.targets, self.classes).float()
 
     def only(self, rows: Tensor) -> Self:
         return type(self)(self.embeddings[rows], self.targets[rows], self.unlabelled, self.classes)
@@ -63,17 +68,17 @@ def _discriminant(home: Moments, lesson: Lesson) -> Head:
 
     Where nearly all are of one class, its odd photos would be taken to teach the other classes.
     """
-    weights = torch.ones(len(lesson.targets))
-    head = _fit(home, lesson.embeddings, lesson.targets, weights, lesson.classes)
+    head = _fit(home, lesson.embeddings, lesson.members)
     if not len(lesson.unlabelled) or commonest(lesson.targets)[1] > MIXED_UP_TO:
         return head
     embeddings = torch.cat([lesson.embeddings, lesson.unlabelled])
-    weights = torch.cat([weights, torch.full([len(lesson.unlabelled)], GUESS_WEIGHT)])
     for _ in range(GUESS_ROUNDS):
-        guesses = head.logits(lesson.unlabelled).argmax(1)
-        if commonest(guesses)[1] > MIXED_UP_TO:
+        logits = head.logits(lesson.unlabelled)
+        if commonest(logits.argmax(1))[1] > MIXED_UP_TO:
             break
-        head = _fit(home, embeddings, torch.cat([lesson.targets, guesses]), weights, lesson.classes)
+        guesses = (logits * GUESS_SPREAD / logit_spread(logits)).softmax(1)
+        members = torch.cat([lesson.members, GUESS_WEIGHT * guesses])
+        head = _fit(home, embeddings, members)
     return head
 
 
@@ -85,31 +90,29 @@ def commonest(targets: Tensor) -> tuple[int, float]:
 
 def means_at_home(home: Moments, lesson: Lesson) -> Tensor:
     """Where each class would lie at home, also those that were only seen on the farm."""
-    weights = torch.ones(len(lesson.targets))
-    means, shift = _farm_means(home, lesson.embeddings, lesson.targets, weights, lesson.classes)
+    means, shift = _farm_means(home, lesson.embeddings, lesson.members)
     return torch.cat([home.means, means[len(home.means) :] - shift])
 
 
-def _fit(home: Moments, embeddings: Tensor, targets: Tensor, weights: Tensor, classes: int) -> Head:
-    means, _ = _farm_means(home, embeddings, targets, weights, classes)
-    residuals = embeddings[:, : means.shape[1]] - means[targets]
+def _fit(home: Moments, embeddings: Tensor, members: Tensor) -> Head:
+    """`members` holds how much each photo counts for each class."""
+    means, _ = _farm_means(home, embeddings, members)
+    weights = members.sum(1)
+    residuals = embeddings[:, : means.shape[1]] - (members / weights[:, None]) @ means
     scatter = (residuals.T * weights) @ residuals
     covariance = (scatter + SPREAD_PRIOR * home.covariance) / (weights.sum() + SPREAD_PRIOR)
-    labels = int((weights == 1).sum())
-    return discriminant(means, covariance, SHRINKAGE * min(1, SHRUNK_UP_TO / labels) ** (1 / 3))
+    return discriminant(means, covariance, SHRINKAGE)
 
 
-def _farm_means(
-    home: Moments, embeddings: Tensor, targets: Tensor, weights: Tensor, classes: int
-) -> tuple[Tensor, Tensor]:
+def _farm_means(home: Moments, embeddings: Tensor, members: Tensor) -> tuple[Tensor, Tensor]:
     """Each class's mean on the farm, and the shift from home that they share.
 
     A class moves by the shared shift, and towards its own photos as far as their number warrants.
     So one with no label yet is not left behind, to lose all its photos to the others.
     """
     known, width = home.means.shape
-    seen = class_means(embeddings[:, :width], targets, classes, weights)
-    counts = targets.bincount(weights, classes)[:, None]
+    seen = class_means(embeddings[:, :width], members)
+    counts = members.sum(0)[:, None]
     trust = (counts / (counts + MEAN_PRIOR))[:known]
     moves = seen[:known] - home.means
     shift = (trust * moves).sum(0) / trust.sum().clamp(min=1e-6)

@@ -53,7 +53,8 @@ def suggest_into(
         raise InputError(f"{path} has learned from every photo in {photos}; give other photos.")
     reader = Reader(model, device)
     if len(candidates) > count:
-        candidates = candidates.iloc[most_typical(reader.glance(candidates), count)]
+        typical = most_typical(reader.glance(candidates), count, run.read_config()["seed"])
+        candidates = candidates.iloc[typical]
     chosen = predict_table([model], candidates, [reader.read(candidates)])
     reader.prepare(sample_of(pool))
 
@@ -72,14 +73,14 @@ def adapt_command(run: Path, photos: Path, out: Path) -> str:
     return pasteable("plantnet", "adapt", run, photos, "--labels", out / TABLE, "--out", "NEW_RUN")
 
 
-def most_typical(embeddings: Tensor, count: int) -> list[int]:
+def most_typical(embeddings: Tensor, count: int, seed: int = 0) -> list[int]:
     """A photo from the middle of each of `count` clusters, so that together they cover the rest.
 
     The model's own doubt is no guide here: on another farm it is often sure and wrong.
     """
     points = functional.normalize(embeddings - embeddings.mean(0)).numpy()
     with warnings.catch_warnings(action="ignore"):  # of fewer distinct points than clusters
-        distances = KMeans(count, n_init=5, random_state=0).fit_transform(points)
+        distances = KMeans(count, n_init=5, random_state=seed).fit_transform(points)
     chosen: list[int] = []
     for to_centre in distances.T:
         to_centre[chosen] = np.inf

@@ -9,10 +9,10 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from plantnet.field.blending import farm_temperature, old_share, spread
+from plantnet.field.blending import farm_temperature, old_share
 from plantnet.field.farm_head import SHRINKAGE, Lesson, farm_head, means_at_home
 from plantnet.models.calibrated import CalibratedModel, Elsewhere
-from plantnet.models.discriminant import Head, discriminant
+from plantnet.models.discriminant import Head, discriminant, logit_spread
 from plantnet.runs.memory import Examples, Memory
 from plantnet.scoring.calibration import DISCRIMINANT_RANGE, best_temperature, calibrated_head
 
@@ -66,7 +66,7 @@ class Teacher:
         old, share = final, 0.0
         if len(self._old_farm_head.bias) == scored.classes:  # or it would drown a new class
             old = self._old_farm_head
-            old = old.cooled(spread(old.logits(scored.embeddings)) / spread(logits))
+            old = old.cooled(logit_spread(old.logits(scored.embeddings)) / logit_spread(logits))
             share = old_share(logits, old.logits(scored.embeddings), scored.targets)
         val = self.memory.val
         home_logits = final.towards(old, share).logits(val.embeddings)

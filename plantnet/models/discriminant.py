@@ -44,7 +44,7 @@ class Moments:
 
     @classmethod
     def of(cls, embeddings: Tensor, targets: Tensor, classes: int) -> Self:
-        means = class_means(embeddings, targets, classes, torch.ones(len(targets)))
+        means = class_means(embeddings, functional.one_hot(targets, classes).float())
         spread = (embeddings - means[targets]) / math.sqrt(len(targets))
         if len(spread) > spread.shape[1]:
             spread = torch.linalg.qr(spread, mode="r").R
@@ -55,10 +55,14 @@ class Moments:
         return self.spread.T @ self.spread
 
 
-def class_means(embeddings: Tensor, targets: Tensor, classes: int, weights: Tensor) -> Tensor:
-    """Zero for a class with no row."""
-    members = functional.one_hot(targets, classes) * weights[:, None]
+def class_means(embeddings: Tensor, members: Tensor) -> Tensor:
+    """`members` holds how much each row counts for each class. Zero for a class with no row."""
     return members.T @ embeddings / members.sum(0).clamp(min=1e-6)[:, None]
+
+
+def logit_spread(logits: Tensor) -> float:
+    """How far apart a photo's logits usually lie."""
+    return float(logits.std(1).mean()) + 1e-6
 
 
 def discriminant(means: Tensor, covariance: Tensor, shrinkage: float) -> Head:
