@@ -4,6 +4,7 @@ import multiprocessing
 import re
 import shlex
 import sys
+import threading
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TypeVar
 
@@ -50,13 +51,14 @@ def _double_quoted(text: str) -> str:
 
 
 def progress_bar() -> Progress:
-    """A bar that is drawn on a terminal only, and never by jobs running side by side."""
+    """A bar that is drawn on a terminal only, and never by work running side by side."""
+    beside = multiprocessing.parent_process() or threading.current_thread().daemon
     return Progress(
         *Progress.get_default_columns(),
         TimeElapsedColumn(),
         console=messages,
         transient=True,
-        disable=not messages.is_terminal or multiprocessing.parent_process() is not None,
+        disable=not messages.is_terminal or bool(beside),
     )
 
 

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from plantnet.errors import InputError
-from plantnet.field.farm_head import Lesson
+from plantnet.field.farm_head import Lesson, covers, only_class
 from plantnet.field.labelling import FEWEST, Farm
 from plantnet.field.reading import Reader, learned_hashes
 from plantnet.field.recall import recall
@@ -20,9 +20,6 @@ from plantnet.runs.metrics import Adaptation, Change
 from plantnet.runs.seen import SeenPhotos
 from plantnet.scoring.intervals import paired_differences, score_intervals
 from plantnet.scoring.readouts import familiar_sample, tabulate
-
-# A farm becomes familiar only if more than this share of the classes have labels.
-COVERED_ABOVE = 2 / 3
 
 
 @dataclass
@@ -60,7 +57,9 @@ def adapt(run: RunFolder, model: CalibratedModel, farm: Farm, device: torch.devi
         torch.cat([torch.tensor(new.hashes), earlier.hashes]),
     )
     groups = torch.tensor(pd.factorize(photos["unit"])[0])
-    covered = len(taught.targets.unique()) > COVERED_ABOVE * len(model.classes)
+    classes = len(model.classes)
+    favoured = None if farm.added_classes else only_class(targets, classes)
+    covered = favoured is None and covers(taught.targets, classes)
     # Or the diseases that have no label would get confident wrong answers, with no flag.
     vouched = scored.numpy() & (covered | photos["label"].isin(farm.added_classes))
     added = torch.tensor(familiar_sample(photos[vouched]).index.to_numpy())
@@ -68,13 +67,13 @@ def adapt(run: RunFolder, model: CalibratedModel, farm: Farm, device: torch.devi
 
     # Earlier lessons are never held out.
     never = torch.full_like(earlier.targets, -1)
-    lesson = Lesson(taught.embeddings, taught.targets, unlabelled.embeddings, len(model.classes))
+    lesson = Lesson(taught.embeddings, taught.targets, unlabelled.embeddings, classes, favoured)
     teacher = Teacher(model, memory, lesson)
     folds = torch.cat([torch.tensor(photos["fold"].to_numpy()), never])
     logits = teacher.teach(folds, torch.cat([novelty, never.float()]))[: len(photos)][scored]
 
     # The old run cannot name a new class, so those photos would make any change a gain.
-    fair = targets[scored] < len(model.classes) - len(farm.added_classes)
+    fair = targets[scored] < classes - len(farm.added_classes)
     fair |= ~fair.any()
     outcome = (targets[scored], before[scored], logits.argmax(1), groups[scored])
     test = memory.test

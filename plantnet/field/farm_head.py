@@ -1,6 +1,6 @@
 """A discriminant for a new farm, from the old classes' statistics and a few new photos."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import torch
@@ -20,6 +20,8 @@ GUESS_ROUNDS = 4
 GUESS_SPREAD = 4
 # Guesses are used only if no class has more than this share of the labels, or of the guesses.
 MIXED_UP_TO = 2 / 3
+# Labels vouch for a farm only if more than this share of the classes have some.
+COVERED_ABOVE = 2 / 3
 # With this share of the labels, one class is the whole plot.
 ONE_CLASS_FROM = 0.9
 # Its score then rises until this share of its labelled photos are right.
@@ -34,21 +36,31 @@ class Lesson:
     targets: Tensor
     unlabelled: Tensor
     classes: int
+    favoured: int | None = None  # see `only_class`; decided once, so that every fold does alike
 
     @property
     def members(self) -> Tensor:
         return functional.one_hot(self.targets, self.classes).float()
 
     def only(self, rows: Tensor) -> Self:
-        return type(self)(self.embeddings[rows], self.targets[rows], self.unlabelled, self.classes)
+        return replace(self, embeddings=self.embeddings[rows], targets=self.targets[rows])
 
 
 def farm_head(home: Moments, lesson: Lesson, old: Head) -> Head:
     """`old` is the head that has answered such photos so far."""
-    target, share = commonest(lesson.targets)
-    if share >= ONE_CLASS_FROM and lesson.classes == len(old.bias):
-        return _favouring(old, target, lesson.embeddings[lesson.targets == target])
-    return _discriminant(home, lesson)
+    if lesson.favoured is None:
+        return _discriminant(home, lesson)
+    return _favouring(old, lesson.favoured, lesson.embeddings[lesson.targets == lesson.favoured])
+
+
+def only_class(targets: Tensor, classes: int) -> int | None:
+    """The class of nearly all the labels, unless the rest cover the other classes too."""
+    target, share = commonest(targets)
+    return target if share >= ONE_CLASS_FROM and not covers(targets, classes) else None
+
+
+def covers(targets: Tensor, classes: int) -> bool:
+    return len(targets.unique()) > COVERED_ABOVE * classes
 
 
 def _favouring(old: Head, target: int, embeddings: Tensor) -> Head:
@@ -56,6 +68,8 @@ def _favouring(old: Head, target: int, embeddings: Tensor) -> Head:
 
     So only that class's score rises, which can cost it no photo.
     """
+    if not len(embeddings):  # all are held out
+        return old
     logits = old.logits(embeddings)
     behind = logits.amax(1) - logits[:, target]
     bias = old.bias.clone()

@@ -149,9 +149,7 @@ def _find(sources: list[Source]) -> tuple[pd.DataFrame, dict[str, str]]:
     for source in sources:
         paths = [source.prefix + path for path in find_photos(source.folder)]
         if not paths:
-            raise InputError(
-                f"{source.root} holds no photos; give the folder that holds one folder a class."
-            )
+            raise InputError(f"{source.root} holds no photos; give the folder that holds them.")
         for path in paths:
             shown = os.fsencode(path).decode(errors="replace")
             if shown == path:

@@ -13,7 +13,8 @@ def change_table(adaptation: Adaptation) -> Table:
 def sentences(adaptation: Adaptation) -> list[str]:
     found = [
         f"It was adapted from {adaptation.run} with {adaptation.labelled:,} labelled photos. "
-        "Each was scored while held out, and the model then learned from them all."
+        "Each was scored while held out, and the model then learned from them all. Suggested "
+        "photos are typical ones, so for a score to quote, evaluate on others."
     ]
     _, least, most = adaptation.farm.difference
     if most < 0:

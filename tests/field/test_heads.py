@@ -3,7 +3,7 @@ import torch
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 from plantnet.field.blending import MOST_KEPT, farm_temperature, old_share
-from plantnet.field.farm_head import Lesson, farm_head
+from plantnet.field.farm_head import Lesson, farm_head, only_class
 from plantnet.field.suggesting import most_typical
 from plantnet.models.discriminant import Moments, discriminant
 from plantnet.scoring.calibration import best_temperature
@@ -22,7 +22,8 @@ class World:
         self.old = discriminant(self.home.means, self.home.covariance, 0.4)
 
     def head(self, photos, targets, unlabelled):
-        return farm_head(self.home, Lesson(photos, targets, unlabelled, CLASSES), self.old)
+        lesson = Lesson(photos, targets, unlabelled, CLASSES, only_class(targets, CLASSES))
+        return farm_head(self.home, lesson, self.old)
 
     def noise(self, count):
         return torch.randn(count, WIDTH, generator=self.random)
@@ -66,6 +67,19 @@ def test_labels_of_one_class_cost_it_no_photo_anywhere(seed):
     head = world.head(plot[:10], torch.full([10], target), plot[10:100])
     before, after = (h.logits(plot).argmax(1) == target for h in (world.old, head))
     assert after[before].all() and after.sum() > before.sum()
+
+
+def test_a_mostly_healthy_farms_few_disease_labels_count():
+    assert only_class(torch.tensor([0] * 40 + [1, 2, 3]), CLASSES) is None
+    assert only_class(torch.tensor([2] * 18 + [1, 1]), CLASSES) == 2
+
+
+def test_every_fold_learns_as_the_whole_lesson_does():
+    world, targets = World(0), torch.tensor([2] * 9 + [1])
+    lesson = Lesson(world.farm(targets), targets, world.noise(0), CLASSES, favoured=2)
+    for held_out in (torch.arange(10) == 0, targets == 2):
+        head = farm_head(world.home, lesson.only(~held_out), world.old)
+        assert torch.equal(head.weight, world.old.weight)
 
 
 @pytest.mark.parametrize("seed", range(5))
