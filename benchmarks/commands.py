@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 import numpy as np
-from photos import generate
+from photos import generate, label_by_folder
 from timing import timed
 
 SETS = {  # photos, classes, width and height
@@ -40,18 +40,26 @@ def measure(name: str, overrides: list[str], work: Path) -> None:
     count, classes, size = SETS[name]
     photos, run = work / "photos", work / "run"
     generate(photos, count, np.ones(classes), size)
-    commands = {
-        "audit": [photos, "--out", work / "audit"],
-        "train": ["data=folder", f"data.root={photos}", f"out={run}", *overrides],
-        "evaluate": [f"run={run}", f"out={work / 'evaluation'}"],
-        "report": [run],
-        "predict": [run, photos, "--csv", work / "predictions.csv"],
-        "export": [run, "--out", work / "model.onnx"],
-    }
-    for command, arguments in commands.items():
-        # Each has a cache of its own, which starts empty.
-        timing = timed("-m", "plantnet", command, *arguments, PLANTNET_CACHE=work / f".{command}")
+    farm, table = work / "farm", work / "labels.csv"
+    generate(farm, count, np.ones(classes), size, first=count)
+
+    def note(command: str, *arguments: object, cache: str = "") -> None:
+        """Each command has a cache of its own, which starts empty."""
+        folder = work / f".{cache or command}"
+        timing = timed("-m", "plantnet", *command.split(), *arguments, PLANTNET_CACHE=folder)
         print(f"{name} {command}: {timing.seconds:.1f} s, {timing.peak_gb:.1f} GB", flush=True)
+
+    note("audit", photos, "--out", work / "audit")
+    note("train", "data=folder", f"data.root={photos}", f"out={run}", *overrides)
+    note("evaluate", f"run={run}", f"out={work / 'evaluation'}")
+    note("report", run)
+    note("predict", run, photos, "--csv", work / "predictions.csv")
+    note("suggest", run, farm, "--count", min(8 * classes, 1000), "--out", work / "suggested")
+    label_by_folder(work / "suggested", table)
+    note("adapt", run, farm, "--labels", table, "--out", work / "adapted", cache="suggest")
+    note("export", run, "--out", work / "model.onnx")
+    note("export --app", work / "app", run)
+    note("cache", cache="train")
     timing = timed("-c", API, run, photos)
     print(f"{name} Predictor: {timing.seconds:.1f} s, {timing.peak_gb:.1f} GB")
     print(f"{name} serve, until ready: {seconds_to_serve(run):.1f} s", flush=True)

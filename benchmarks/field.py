@@ -6,13 +6,14 @@ sugarcane-other and flowers48, each with one folder a class. Finished runs in WO
 
 import argparse
 import shutil
+import tempfile
 from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import torch
-from photos import link_photos
+from photos import generate, label_by_folder, link_photos
 from timing import timed
 
 import plantnet
@@ -192,23 +193,37 @@ def times(data: Path, work: Path) -> None:
     fields = [catalog(data / name).assign(split="") for name in ("field24-pool", "field24-check")]
     pool = link_photos(fields[0], data / "field24-pool", folder / "pool")
     link_photos(fields[1].head(1000 - len(fields[0])), data / "field24-check", pool)
+    job = ["experiment=field", "data=folder", f"data.root={data / 'lab24'}"]
+    note_time("train", folder, "train", *job, f"out={folder / 'run'}")
+    time_routine(folder / "run", pool, folder)
 
-    def note(name: str, *arguments: object) -> None:
-        timing = timed("-m", "plantnet", *arguments, PLANTNET_CACHE=folder / "cache")
-        figures[f"{name}: seconds"].append(timing.seconds)
-        figures[f"{name}: peak GB"].append(timing.peak_gb)
 
-    run, table = folder / "run", folder / "labels.csv"
-    job = ["experiment=field", "data=folder", f"data.root={data / 'lab24'}", f"out={run}"]
-    note("train", "train", *job)
-    note("suggest", "suggest", run, pool, "--out", folder / "suggested")
-    picked = read_csv(folder / "suggested/labels.csv")
-    write_csv(table, picked.assign(label=[Path(path).parent.name for path in picked["path"]]))
-    note("adapt", "adapt", run, pool, "--labels", table, "--out", folder / "adapted")
+def growth(data: Path, work: Path) -> None:
+    """After `times`: the same routine on 10,000 generated photos."""
+    run = RunFolder(work / "timed/run")
+    with tempfile.TemporaryDirectory(dir=work) as name:
+        pool, classes = Path(name, "pool"), run.read_metrics().classes[:5]
+        generate(pool, 10_000, np.ones(len(classes)), (320, 240))
+        for number, label in enumerate(classes):
+            (pool / str(number)).rename(pool / label)
+        time_routine(run.path, pool, Path(name))
+
+
+def time_routine(run: Path, pool: Path, folder: Path) -> None:
+    table = folder / "labels.csv"
+    note_time("suggest", folder, "suggest", run, pool, "--out", folder / "suggested")
+    label_by_folder(folder / "suggested", table)
+    note_time("adapt", folder, "adapt", run, pool, "--labels", table, "--out", folder / "adapted")
+
+
+def note_time(name: str, folder: Path, *arguments: object) -> None:
+    timing = timed("-m", "plantnet", *arguments, PLANTNET_CACHE=folder / "cache")
+    figures[f"{name}: seconds"].append(timing.seconds)
+    figures[f"{name}: peak GB"].append(timing.peak_gb)
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (lab, potato, sugarcane, flowers, times)}
+    parts = {part.__name__: part for part in (lab, potato, sugarcane, flowers, times, growth)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, metavar="DATA")
     parser.add_argument("work", type=Path, metavar="WORK")

@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 from PIL import Image
 
+from plantnet.csvfile import read_csv, write_csv
 from plantnet.parallel import in_parallel
 
 
-def generate(root: Path, count: int, shares: np.ndarray, size: tuple[int, int]) -> None:
+def generate(root: Path, count: int, shares: np.ndarray, size: tuple[int, int], first: int = 0) -> None:
     """Random colours, in a class for each of `shares`. Their labels cannot be learned."""
     bounds = np.cumsum(shares) / np.sum(shares) * count
     labels = np.searchsorted(bounds, np.arange(count) + 0.5)
@@ -19,12 +20,18 @@ def generate(root: Path, count: int, shares: np.ndarray, size: tuple[int, int]) 
     grain = np.random.default_rng(0).integers(16, size=(size[1], size[0], 1), dtype=np.uint8)
 
     def draw(number: int) -> None:
-        blobs = np.random.default_rng(number).integers(240, size=(6, 6, 3), dtype=np.uint8)
+        blobs = np.random.default_rng(first + number).integers(240, size=(6, 6, 3), dtype=np.uint8)
         smooth = Image.fromarray(blobs).resize(size, Image.Resampling.BILINEAR)
         file = root / str(labels[number]) / f"{number}.jpg"
         Image.fromarray(np.asarray(smooth) + grain).save(file, quality=90)
 
     list(in_parallel(draw, range(count)))
+
+
+def label_by_folder(suggested: Path, table: Path) -> None:
+    """Fills in what `suggest` wrote, as a user would."""
+    picked = read_csv(suggested / "labels.csv")
+    write_csv(table, picked.assign(label=[Path(path).parent.name for path in picked["path"]]))
 
 
 def link_photos(splits: pd.DataFrame, source: Path, folder: Path) -> Path:

@@ -12,11 +12,12 @@ from plantnet.csvfile import read_csv
 from plantnet.inference.predictor import Predictor
 from plantnet.photos.demo import draw_leaf
 from plantnet.runs.folder import RunFolder
+from plantnet.runs.memory import Memory
 from plantnet.runs.seen import SeenPhotos
 from tests.helpers import metrics, snapshot, write_photos
 
 
-@pytest.fixture(params=["format1"])
+@pytest.fixture(params=["format1", "format2"])
 def sweep(request, tmp_path):
     return shutil.copytree(Path(__file__).with_name(request.param), tmp_path / "sweep")
 
@@ -40,6 +41,13 @@ def test_its_run_opens_whole_and_predicts_as_it_did(plantnet, sweep, tmp_path):
     plantnet("evaluate", f"run={run.path}", f"out={tmp_path / 'again'}")
     again = json.loads((tmp_path / "again/metrics.json").read_text())
     assert again["test"]["confusion"] == run.read_metrics().test.confusion
+
+
+def test_a_format_2_run_keeps_what_adapting_needs():
+    run = RunFolder(next(Path(__file__).with_name("format2").glob("*/metrics.json")).parent)
+    memory, counts = Memory.load(run), run.read_metrics().photos
+    assert (len(memory.val.targets), len(memory.test.targets)) == (counts.val, counts.test)
+    assert memory.moments.means.shape == (len(run.read_metrics().classes), 8)
 
 
 TIMM_SWEEP = [
