@@ -35,13 +35,15 @@ SEEDS = range(3)  # each with the fold of the same number
 BATCH = 30
 CPU = torch.device("cpu")
 figures: dict[str, list[float]] = defaultdict(list)
+overrides: list[str] = []
 
 
 def trained(photos: Path, work: Path, seed: int) -> RunFolder:
     out = work / f"{photos.name}-{seed}"
-    return RunFolder(
-        plantnet.train(photos, experiment="field", fold=seed, seed=seed, out=out).folder
-    )
+    job = ["experiment=field", "data=folder", f"data.root={photos}", *overrides]
+    if not RunFolder(out).finished:
+        timed("-m", "plantnet", "train", *job, f"fold={seed}", f"seed={seed}", f"out={out}")
+    return RunFolder(out)
 
 
 def catalog(folder: Path) -> pd.DataFrame:
@@ -228,7 +230,11 @@ def main() -> None:
     parser.add_argument("data", type=Path, metavar="DATA")
     parser.add_argument("work", type=Path, metavar="WORK")
     parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
+    parser.add_argument(
+        "--train", nargs="+", default=[], metavar="KEY=VALUE", help="for lab, potato and flowers"
+    )
     arguments = parser.parse_args()
+    overrides.extend(arguments.train)
     for name in arguments.only:
         parts[name](arguments.data.resolve(), arguments.work.resolve())
         for title, values in figures.items():
