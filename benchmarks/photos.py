@@ -10,7 +10,9 @@ from plantnet.csvfile import read_csv, write_csv
 from plantnet.parallel import in_parallel
 
 
-def generate(root: Path, count: int, shares: np.ndarray, size: tuple[int, int], first: int = 0) -> None:
+def generate(
+    root: Path, count: int, shares: np.ndarray, size: tuple[int, int], first: int = 0
+) -> None:
     """Random colours, in a class for each of `shares`. Their labels cannot be learned."""
     bounds = np.cumsum(shares) / np.sum(shares) * count
     labels = np.searchsorted(bounds, np.arange(count) + 0.5)

@@ -130,6 +130,22 @@ def test_a_reload_gives_a_new_export_and_keeps_the_answers(
     expect(page.locator("#verdict")).to_contain_text("An earlier model gave this answer")
 
 
+def test_a_replaced_model_is_refused_only_when_a_photo_needs_it(screen, app, tmp_path):
+    leaf(1).save(tmp_path / "leaf.png")
+    ask = """async () => {
+        const about = await (await fetch("about.json")).json();
+        stale.postMessage({ file: await (await fetch("../leaf.png")).blob(), about });
+        return new Promise((done) => (stale.onmessage = ({ data }) => done(data)));
+    }"""
+    page = screen.page
+    with hosting(app) as address:
+        page.goto(f"{address}about.json")
+        with page.expect_event("requestfinished", lambda request: "about" in request.url):
+            page.evaluate("stale = new Worker('phone/worker.js', { type: 'module', name: 'old' })")
+        page.wait_for_timeout(300)  # for an uncaught error, on which `screen` fails
+        assert "replaced" in page.evaluate(ask)["fault"]
+
+
 def test_the_app_is_small_and_complete_and_replaces_nothing_else(refused, app, trained):
     assert sum(map(len, snapshot(app).values())) < 30e6
     licences = (app / "licences.txt").read_text("utf-8")
