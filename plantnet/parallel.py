@@ -17,9 +17,12 @@ def cores() -> int:
 
 def in_parallel(work: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
     """`map` on threads, as Pillow and hashlib release the GIL. Few results wait at a time."""
-    with ThreadPoolExecutor(min(cores(), 16)) as pool:
+    pool = ThreadPoolExecutor(min(cores(), 16))
+    try:
         ahead: Iterable[R] = ()
         for start in range(0, len(items), 64):
             ready, ahead = ahead, pool.map(work, items[start : start + 64])
             yield from ready
         yield from ahead
+    finally:
+        pool.shutdown(cancel_futures=True)  # whoever stops early wants none of what is queued

@@ -20,6 +20,9 @@ SWITCH_S = 1e-4  # an import holds the GIL, and by default gives it up only ever
 @contextmanager
 def reading_ahead(config: DictConfig, data_set: str) -> Iterator[None]:
     """It only fills the stores, so whatever goes wrong is left for the run itself to name."""
+    if "torch" in sys.modules:
+        yield
+        return
     stop, interval = threading.Event(), sys.getswitchinterval()
 
     def read() -> None:

@@ -121,8 +121,11 @@ class FeatureStore:
 @contextmanager
 def _on_every_core() -> Iterator[None]:
     """A sweep's worker has one thread, but the others are waiting for the store that it fills."""
+    if not multiprocessing.parent_process():
+        yield
+        return
     threads = torch.get_num_threads()
-    torch.set_num_threads(cores() if multiprocessing.parent_process() else threads)
+    torch.set_num_threads(cores())
     try:
         yield
     finally:

@@ -34,9 +34,11 @@ def test_it_stops_when_told_and_leaves_a_part_of_a_set_alone(photos, empty_cache
 
 
 @pytest.mark.filterwarnings("error")
-def test_a_missing_folder_is_left_for_the_run_to_name(tmp_path, capsys):
-    interval = sys.getswitchinterval()
+def test_a_missing_folder_is_left_for_the_run_to_name(tmp_path, monkeypatch):
+    interval, others = sys.getswitchinterval(), set(threading.enumerate())
+    monkeypatch.delitem(sys.modules, "torch")
     with read_ahead.reading_ahead(config(tmp_path / "gone"), "folder"):
-        pass
-    assert capsys.readouterr().err == ""
+        assert sys.getswitchinterval() < interval
+        for reader in set(threading.enumerate()) - others:
+            reader.join(10)
     assert sys.getswitchinterval() == pytest.approx(interval, rel=0.01)
