@@ -1,6 +1,6 @@
 # One image for CUDA and CPU: torch's Linux wheels carry the CUDA libraries, so
 # `docker run --gpus all` needs only the host's driver, and without it the CPU is used.
-FROM python:3.11-slim
+FROM python:3.14-slim
 
 WORKDIR /src
 COPY pyproject.toml README.md LICENSE ./

@@ -1,5 +1,6 @@
 """Hydra's command line: paths that its grammar would reject, and its errors as one line."""
 
+import argparse
 import functools
 import os
 import re
@@ -7,6 +8,7 @@ import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, cast
+from unittest.mock import patch
 
 import hydra
 from hydra.core.override_parser.types import Quote, QuotedString
@@ -49,7 +51,9 @@ def run_hydra(task: Callable[[DictConfig], Any], config_name: str, arguments: li
             failures.append(error)
 
     try:
-        hydra.main(str(CONF), config_name, version_base="1.3")(task if sweeping else quietly)()
+        # argparse refuses a help text that is no string, and Hydra 1.3 has one (its issue 3121).
+        with patch.object(argparse.ArgumentParser, "_check_help"):
+            hydra.main(str(CONF), config_name, version_base="1.3")(task if sweeping else quietly)()
         if failures:
             raise failures[0]
     except (HydraException, OmegaConfBaseException) as error:

@@ -24,6 +24,8 @@ from plantnet.photos.store import Rows
 FEATURE_CHUNK_BYTES = 2**23
 # Augmenting is faster in long stretches, between which the model flushes the CPU's caches.
 AUGMENTED_CHUNK_BYTES = 2**25
+# Python's default imports torch again in each loader process, and runs the caller's script again.
+LOADER_START = "fork" if sys.platform == "linux" else None
 
 
 def loader_processes(on_cuda: bool) -> int:
@@ -118,6 +120,7 @@ class Loaders:
             batch_size=None,
             sampler=requests,
             num_workers=workers,
+            multiprocessing_context=LOADER_START if workers else None,
             persistent_workers=workers > 0,
             worker_init_fn=_start_loader_process,
             pin_memory=on_cuda,
