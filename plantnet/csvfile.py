@@ -30,14 +30,14 @@ def write_rows(path: Path, rows: Iterable[Iterable[object]]) -> None:
     write_text(path, text.getvalue())
 
 
-def write_csv(path: Path, table: "pd.DataFrame") -> None:
+def write_csv(path: Path, table: pd.DataFrame) -> None:
     safe = table.rename(columns=escape)
     for column in safe.select_dtypes(exclude="number"):
         safe[column] = safe[column].map(escape)
     write_text(path, safe.to_csv(index=False, lineterminator="\n"))
 
 
-def read_csv(path: Path) -> "pd.DataFrame":
+def read_csv(path: Path) -> pd.DataFrame:
     """Every cell as text, so that classes named `NA` or `007` survive."""
     import pandas as pd
 

@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from datetime import datetime
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 from platformdirs import user_cache_path, user_data_path
@@ -22,7 +22,6 @@ if TYPE_CHECKING:
 
 PARTIAL = ".partial"
 CLAIMS = ".plantnet-jobs"  # in the cache: a held lock for each process that uses it
-T = TypeVar("T")
 
 
 def cache_root() -> Path:
@@ -49,7 +48,7 @@ def _claim(root: Path) -> None:
     atexit.register(_give_up, claim, os.getpid())
 
 
-def _give_up(claim: "BaseFileLock", owner: int) -> None:
+def _give_up(claim: BaseFileLock, owner: int) -> None:
     if os.getpid() == owner:
         claim.release()
         with suppress(OSError):
@@ -121,11 +120,11 @@ def read_json(path: Path) -> Any:
     return json.loads(path.read_bytes())
 
 
-def read_memo(path: Path, shape: type[T]) -> T | None:
+def read_memo[T](path: Path, shape: type[T]) -> T | None:
     """A JSON file in the cache, or None if it is absent, cut off or not of that shape."""
     try:
         return msgspec.json.decode(path.read_bytes(), type=shape)
-    except (OSError, UnicodeDecodeError, msgspec.DecodeError):
+    except OSError, UnicodeDecodeError, msgspec.DecodeError:
         return None
 
 

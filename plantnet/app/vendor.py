@@ -46,8 +46,8 @@ LIBHEIF = Package(
 )
 EXIF_READER = Package(
     "exifreader",
-    "4.54.0",
-    "sha512-7mJXhbDMwLnuRtBaId8dIR5S8Hhvz3R1Qjvo3MIXtwFGRr+vbYdVVjbyfQ5F1FsBKVjog6aKx+hcf8yqNHxJUg==",
+    "4.58.0",
+    "sha512-rV9gt++10ZXXj62yfW3+GCkG6HDtRho9UuCsjUgXVS3DazbRkoBW0r4dzkFpfzI9sRaotxM6T3Q6VRgr/4jO/w==",
     "https://github.com/mattiasw/ExifReader",
     {"dist/exif-reader.js": "exifreader.js", "LICENSE": "licence"},
 )

@@ -90,7 +90,7 @@ def _scheduler_factory(config: Config) -> Callable[..., Any]:
 def _target(section: Config) -> Callable[..., Any]:
     try:
         return pkgutil.resolve_name(section["_target_"])
-    except (ImportError, AttributeError, ValueError):
+    except ImportError, AttributeError, ValueError:
         raise InputError(f"{section['_target_']} cannot be imported; correct _target_.") from None
 
 

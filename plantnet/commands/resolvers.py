@@ -45,7 +45,7 @@ def first_set(first: object, second: object) -> object:
     return second if first is None else first
 
 
-def _tuned_family(config: DictConfig) -> "Family":
+def _tuned_family(config: DictConfig) -> Family:
     """The family matters only where pretrained layers train."""
     from plantnet.models.family import Family, family_of
 

@@ -63,7 +63,7 @@ class FeatureStore:
             for view, pipeline in enumerate(augment.pipelines if augment else [])
         ]
 
-    def in_full_precision(self) -> "FeatureStore":
+    def in_full_precision(self) -> FeatureStore:
         """A store whose features are those that predictions get."""
         if not self.in_bf16:
             return self
@@ -96,7 +96,9 @@ class FeatureStore:
         pixels = pixel_store(self.size).rows(key.partition("/")[0] for key in chain(*batches))
         done = 0
         for batch in track(batches, "Features", len(batches)):
-            views = np.stack(list(map(self._view, batch, pixels[done : done + len(batch)])))
+            views = np.stack(
+                list(map(self._view, batch, pixels[done : done + len(batch)], strict=True))
+            )
             done += len(batch)
             autocast = torch.autocast("cpu", enabled=self.in_bf16)
             # In full precision, as all devices share the store.

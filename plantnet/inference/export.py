@@ -90,7 +90,7 @@ def checks_in(file: Path) -> Checks | None:
     try:
         proto = onnx.load_from_string(file.read_bytes())
         metadata = {entry.key: json.loads(entry.value) for entry in proto.metadata_props}
-    except (OSError, ValueError, DecodeError):
+    except OSError, ValueError, DecodeError:
         return None
     ours = metadata.keys() == {"classes", "preprocessing", "synthetic", "calibration", "checks"}
     return metadata["checks"] if ours else None

@@ -56,7 +56,7 @@ class Predictor:
         self._engine = self._load_graph(threads=0) if self._has_graph else self.model
 
     @cached_property
-    def model(self) -> "Ensemble":
+    def model(self) -> Ensemble:
         from plantnet.models.devices import usable_device
         from plantnet.models.ensemble import Ensemble
         from plantnet.runs.saved_model import load_model

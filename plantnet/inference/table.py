@@ -44,7 +44,7 @@ def check_replaceable(file: Path) -> None:
             ours = _is_our_header(header) and all(
                 _is_our_row(dict(zip(header, row, strict=True))) for row in rows
             )
-    except (OSError, ValueError, KeyError, csv.Error):
+    except OSError, ValueError, KeyError, csv.Error:
         ours = False
     if not ours:
         raise not_replaceable(file, "--csv FILE")

@@ -115,9 +115,6 @@ def freeze_stages(network: Any, freeze: Freeze) -> None:
         for stage in stages[: int(count) + 1]:
             for parameter in stage:
                 parameter.requires_grad = False
-        for name, parameter in network.named_parameters():
-            if name.startswith(("reg_token", "norm_pre.")):  # older timm omits them from the stem
-                parameter.requires_grad = False
 
 
 def auto_stages(network: Any) -> int:

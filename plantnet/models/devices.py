@@ -149,9 +149,7 @@ def takes_channels_last(device: torch.device) -> bool:
 
 def has_native_bf16() -> bool:
     """Whether the CPU does. Emulated, bf16 is far slower than fp32."""
-    if hasattr(torch.cpu, "get_capabilities"):
-        return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
-    return torch.cpu._is_avx512_bf16_supported()  # the only way in older releases
+    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
 def autocasts_to_bf16(device: str) -> bool:

@@ -22,10 +22,10 @@ class Head(NamedTuple):
         """A head may be for only the first values of an embedding."""
         return functional.linear(embeddings[:, : self.weight.shape[1]], self.weight, self.bias)
 
-    def cooled(self, temperature: float) -> "Head":
+    def cooled(self, temperature: float) -> Head:
         return Head(self.weight / temperature, self.bias / temperature)
 
-    def towards(self, other: "Head", share: float) -> "Head":
+    def towards(self, other: Head, share: float) -> Head:
         return Head(self.weight.lerp(other.weight, share), self.bias.lerp(other.bias, share))
 
     def as_layer(self) -> nn.Linear:

@@ -48,7 +48,7 @@ def run_with_heat(model: CalibratedModel, pixels: Tensor) -> tuple[Tensor, Tenso
     probabilities, novelty = model.judge(readout)
     try:
         heat = _evidence(network, maps[0], model.classifier_for(readout.embeddings, novelty))
-    except (IndexError, RuntimeError, AssertionError):  # no such map, or a head tied to its size
+    except IndexError, RuntimeError, AssertionError:  # no such map, or a head tied to its size
         heat = torch.zeros_like(probabilities)[:, :, None, None]
     return probabilities, novelty, heat
 

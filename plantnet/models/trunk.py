@@ -15,7 +15,7 @@ def split_frozen(network: Classifier) -> tuple[nn.Module | None, nn.Module]:
         return None, whole
     try:
         return _cut(whole)
-    except (fx.proxy.TraceError, TypeError):  # a few timm models branch on their input
+    except fx.proxy.TraceError, TypeError:  # a few timm models branch on their input
         return None, whole
 
 

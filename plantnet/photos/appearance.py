@@ -85,7 +85,7 @@ def _brightest_colour(image: Image.Image) -> int:
 def _orientation(image: Image.Image) -> int:
     try:
         return image.getexif().get(ExifTags.Base.Orientation, 1)
-    except (SyntaxError, ValueError, TypeError, OSError, struct.error):
+    except SyntaxError, ValueError, TypeError, OSError, struct.error:
         return 1  # viewers ignore a broken EXIF block too
 
 
@@ -154,5 +154,5 @@ def _to_srgb(profile: bytes, mode: str) -> ImageCms.ImageCmsTransform | None:
         return ImageCms.buildTransform(
             source, ImageCms.createProfile("sRGB"), mode, "RGB", flags=ImageCms.Flags.NOCACHE
         )
-    except (OSError, ImageCms.PyCMSError):
+    except OSError, ImageCms.PyCMSError:
         return None  # viewers ignore a broken profile too

@@ -7,7 +7,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from typing import BinaryIO, TypeVar
+from typing import BinaryIO
 
 import numpy as np
 from PIL import Image, UnidentifiedImageError
@@ -20,7 +20,6 @@ from plantnet.photos.mending import mended
 
 File = str | os.PathLike | bytes  # a path, or a file's content
 Photo = File | Image.Image | np.ndarray
-T = TypeVar("T")
 
 MAX_PIXELS = 256_000_000
 FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "AVIF", "JPEG2000", "PPM")
@@ -150,7 +149,7 @@ def _explained() -> Iterator[None]:
         raise UnreadablePhoto(f"damaged ({str(e).strip()}); copy it again") from None
 
 
-def _read_or_mend(file: File, read: Callable[[File], T]) -> T:
+def _read_or_mend[T](file: File, read: Callable[[File], T]) -> T:
     try:
         return read(file)
     except UnreadablePhoto:

@@ -45,7 +45,7 @@ def _place(tags: Mapping[int, Any]) -> tuple[float, float] | tuple[None, None]:
     try:
         latitude = _degrees(tags[GPS.GPSLatitude], tags[GPS.GPSLatitudeRef])
         longitude = _degrees(tags[GPS.GPSLongitude], tags[GPS.GPSLongitudeRef])
-    except (KeyError, TypeError, ValueError, ZeroDivisionError):
+    except KeyError, TypeError, ValueError, ZeroDivisionError:
         return None, None
     on_earth = abs(latitude) <= 90 and abs(longitude) <= 180
     # A phone with no fix, or one that withholds it, writes zeros.

@@ -107,7 +107,7 @@ def _describes(index: Index, file: Path) -> bool:
     try:
         size = math.prod(index.shape) * np.dtype(index.dtype).itemsize
         return index.shape[:1] == [len(index.keys)] and file.stat().st_size == size
-    except (TypeError, FileNotFoundError):
+    except TypeError, FileNotFoundError:
         return False
 
 

@@ -74,7 +74,7 @@ def captioned_mistakes(predictions: pd.DataFrame, size: int) -> list[tuple[np.nd
     return _captioned(_wrong(predictions).head(MOST_CAPTIONED), size)
 
 
-def attention_pictures(predictions: pd.DataFrame, network: "Classifier") -> list[Picture]:
+def attention_pictures(predictions: pd.DataFrame, network: Classifier) -> list[Picture]:
     """One photo of each class, if the network has an attention map."""
     import torch
 

@@ -46,7 +46,7 @@ def write_run_report(
     run: RunFolder,
     metrics: Metrics,
     predictions: pd.DataFrame | None,
-    model: "CalibratedModel | None" = None,
+    model: CalibratedModel | None = None,
     *,
     members: Sequence[RunFolder] = (),
     brief: bool = False,

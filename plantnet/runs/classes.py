@@ -1,14 +1,11 @@
 """Finds the class that a run names. A run never decides which code is imported."""
 
 from pathlib import Path
-from typing import TypeVar
 
 from plantnet.errors import InputError
 
-Base = TypeVar("Base")
 
-
-def class_named(name: str, base: type[Base], file: Path) -> type[Base]:
+def class_named[Base](name: str, base: type[Base], file: Path) -> type[Base]:
     """Among the subclasses that have been imported, the one defined last."""
     known = {kind.__name__: kind for kind in _subclasses(base)}
     if name not in known:
@@ -19,6 +16,6 @@ def class_named(name: str, base: type[Base], file: Path) -> type[Base]:
     return known[name]
 
 
-def _subclasses(base: type[Base]) -> list[type[Base]]:
+def _subclasses[Base](base: type[Base]) -> list[type[Base]]:
     children = base.__subclasses__()
     return children + [kind for child in children for kind in _subclasses(child)]

@@ -92,7 +92,7 @@ class RunFolder:
     def read_config(self) -> Settings:
         try:
             settings = yaml.safe_load(self.config.read_bytes())
-        except (OSError, yaml.YAMLError):
+        except OSError, yaml.YAMLError:
             raise damaged(self.config) from None
         if not isinstance(settings, dict) or not isinstance(settings.get("data"), dict):
             raise damaged(self.config)
@@ -109,7 +109,7 @@ class RunFolder:
 
         try:
             return torch.load(self.checkpoint, map_location="cpu", weights_only=True)
-        except (OSError, RuntimeError, EOFError, ValueError, pickle.UnpicklingError):
+        except OSError, RuntimeError, EOFError, ValueError, pickle.UnpicklingError:
             raise damaged(self.checkpoint, "delete it, and the run starts afresh") from None
 
     def check_identity(self, identity: Identity, defaults: Identity) -> None:

@@ -83,7 +83,7 @@ class Memory:
                 Examples(*columns("test", Examples)),
                 Taught(*columns("taught", Taught)) if "taught.hashes" in tensors else None,
             )
-        except (OSError, SafetensorError, KeyError):
+        except OSError, SafetensorError, KeyError:
             raise damaged(run.memory) from None
 
 

@@ -26,7 +26,7 @@ def data_of(run: RunFolder, root: str | Path | Sequence[str] | None = None) -> P
     try:
         kind = class_named(section.pop("class"), PhotoDataModule, run.config)
         data = kind(**section)
-    except (KeyError, TypeError):
+    except KeyError, TypeError:
         raise damaged(run.config) from None
     # The labels are those in splits.csv, so doubts about folders and names do not matter.
     data.letter_case, data.rename = "keep", None

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 
@@ -11,7 +11,6 @@ from plantnet.files import read_json, write_json
 
 FORMAT = 2
 
-Record = TypeVar("Record")
 Migration = Callable[[dict[str, Any]], dict[str, Any]]
 
 
@@ -19,7 +18,9 @@ def damaged(file: Path, remedy: str = "copy the whole folder again") -> InputErr
     return InputError(f"{file} is missing or damaged; {remedy}.")
 
 
-def read_record(file: Path, kind: type[Record], from_format_1: Migration | None = None) -> Record:
+def read_record[Record](
+    file: Path, kind: type[Record], from_format_1: Migration | None = None
+) -> Record:
     """Old files are migrated as they are read, and stay as they are on disk."""
     try:
         fields = read_json(file)
@@ -28,7 +29,7 @@ def read_record(file: Path, kind: type[Record], from_format_1: Migration | None 
         if fields["format"] == 1 and from_format_1:
             fields = from_format_1(fields)
         return msgspec.convert(fields, kind)
-    except (OSError, ValueError, KeyError, TypeError, msgspec.ValidationError):
+    except OSError, ValueError, KeyError, TypeError, msgspec.ValidationError:
         raise damaged(file) from None
 
 

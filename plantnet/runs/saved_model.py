@@ -71,7 +71,7 @@ def load_model(run: RunFolder) -> CalibratedModel:
             head = Head(state["elsewhere.head.weight"], state["elsewhere.head.bias"])
             model.elsewhere = Elsewhere(head)
         model.load_state_dict({"reach": model.reach} | state)  # format 1 has no reach
-    except (OSError, SafetensorError, KeyError, RuntimeError):
+    except OSError, SafetensorError, KeyError, RuntimeError:
         raise damaged(run.weights) from None
     return model.eval()
 

@@ -46,7 +46,7 @@ class SeenPhotos:
         try:
             arrays = load_file(run.seen)
             hashes, thumbnails = arrays["hashes"], arrays["thumbnails"]
-        except (OSError, SafetensorError, KeyError):
+        except OSError, SafetensorError, KeyError:
             raise InputError(f"{run.seen} is missing or damaged; copy the run again.") from None
         edges = pairwise(arrays.get("sketch_edges", []))
         return cls(hashes, thumbnails, [arrays["sketches"][a:b].tobytes() for a, b in edges])

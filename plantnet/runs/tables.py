@@ -78,7 +78,7 @@ def _source_column(photos: pd.DataFrame) -> list[str]:
 def _read(file: Path, columns: Sequence[str]) -> pd.DataFrame:
     try:
         table = read_csv(file)
-    except (OSError, ValueError, TypeError, AttributeError):
+    except OSError, ValueError, TypeError, AttributeError:
         raise damaged(file) from None
     if not set(columns) <= set(table.columns):
         raise damaged(file)

@@ -48,7 +48,7 @@ class Figure:
     bias: np.ndarray  # from having few photos in a class: at its most downward and most upward
     seed_variance: float = 0.0  # of a mean over seeds
 
-    def __sub__(self, other: "Figure") -> "Figure":
+    def __sub__(self, other: Figure) -> Figure:
         """For two models on the same photos, so that what both get wrong cancels."""
         return Figure(
             self.value - other.value,

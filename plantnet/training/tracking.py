@@ -178,7 +178,7 @@ def _no_error_reports() -> Iterator[None]:
             del os.environ["WANDB_ERROR_REPORTING"]
 
 
-def _run_settings(client: "wandb.Settings") -> "wandb.Settings":
+def _run_settings(client: wandb.Settings) -> wandb.Settings:
     import wandb
 
     return wandb.Settings(
@@ -192,7 +192,7 @@ def _run_settings(client: "wandb.Settings") -> "wandb.Settings":
     )
 
 
-def _worth_trying(client: "wandb.Settings") -> bool:
+def _worth_trying(client: wandb.Settings) -> bool:
     if client.mode in ("offline", "dryrun"):
         return False
     if time.monotonic() < _silent_until.get(client.base_url, 0):
@@ -200,7 +200,7 @@ def _worth_trying(client: "wandb.Settings") -> bool:
     return _has_key(client)  # without one, the client would wait at a prompt
 
 
-def _has_key(client: "wandb.Settings") -> bool:
+def _has_key(client: wandb.Settings) -> bool:
     if client.api_key or client.identity_token_file:
         return True
     host = urlsplit(client.base_url).netloc

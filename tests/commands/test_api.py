@@ -101,6 +101,20 @@ print([key for key in before | after if before.get(key) != after.get(key)])
     assert "GPU available" not in result.stderr and "Warning" not in result.stderr
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere a script needs a main guard")
+def test_loader_processes_do_not_run_the_callers_script_again(photos, tiny_weights, tmp_path):
+    program = """
+import sys, plantnet
+print("started", flush=True)
+model = {"name": "test_efficientnet", "size": 32, "pretrained": sys.argv[2]}
+plantnet.train(sys.argv[1], epochs=1, model=model, data__folds=4, data__workers=1)
+"""
+    (tmp_path / "script.py").write_text(program)
+    command = [sys.executable, tmp_path / "script.py", photos, tiny_weights]
+    result = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path)
+    assert (result.returncode, result.stdout) == (0, "started\n"), result.stderr
+
+
 def test_the_example_notebook_runs(tmp_path):
     notebook = nbformat.read(ROOT / "docs/example.ipynb", as_version=4)
     NotebookClient(notebook, timeout=240, resources={"metadata": {"path": tmp_path}}).execute()

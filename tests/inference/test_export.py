@@ -91,6 +91,8 @@ def test_an_export_that_disagrees_is_not_written(
     refused, trained_dual, tmp_path, monkeypatch, shifts, traced
 ):
     run = Runtime.run
-    monkeypatch.setattr(Runtime, "run", lambda *arguments: list(map(add, run(*arguments), shifts)))
+    monkeypatch.setattr(
+        Runtime, "run", lambda *arguments: list(map(add, run(*arguments), shifts, strict=True))
+    )
     assert "differs from PyTorch" in refused("export", trained_dual, "--out", tmp_path / "m.onnx")
     assert not list(tmp_path.iterdir())

@@ -172,7 +172,7 @@ def test_any_western_names_survive_each_of_excels_encodings(tmp_path):
     ]
     for _ in range(20):
         labels = chance.choices(names, k=3)
-        text = "path,label\r\n" + "".join(map("{},{}\r\n".format, "abc", labels))
+        text = "path,label\r\n" + "".join(map("{},{}\r\n".format, "abc", labels, strict=True))
         for encoding in ("utf-8", "utf-8-sig", "utf-16", "cp1252"):
             assert labels_of(tmp_path, text, encoding=encoding) == labels, encoding
 
@@ -181,5 +181,5 @@ def test_utf_8_is_never_taken_for_another_encoding(tmp_path):
     chance = random.Random(0)
     for _ in range(40):
         labels = chance.choices(["锈病", "✅", "صدأ", "Ş", "Ржавчина", "±1", "rust"], k=3)
-        text = "path,label\n" + "".join(map("{},{}\n".format, "abc", labels))
+        text = "path,label\n" + "".join(map("{},{}\n".format, "abc", labels, strict=True))
         assert labels_of(tmp_path, text) == labels

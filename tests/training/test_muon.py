@@ -44,7 +44,7 @@ def test_it_goes_on_alike_from_its_saved_state():
         for weight in own:
             weight.grad = weight.detach().sin()
         optimizer.step()
-    assert all(map(torch.equal, first, second))
+    assert all(map(torch.equal, first, second, strict=True))
 
 
 @pytest.mark.parametrize(("precision", "dtype"), [("32", "float32"), ("bf16-mixed", "bfloat16")])
