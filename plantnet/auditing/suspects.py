@@ -35,7 +35,7 @@ def suspect_labels(photos: pd.DataFrame, folds: int) -> list[Suspect] | None:
         say(f"Could not download {MODEL} from huggingface.co, so wrong labels are not looked for.")
         return None
     features -= features.mean(0)
-    features *= SPREAD / max(features.std(), 1e-6)
+    features *= SPREAD / max(float(features.std()), 1e-6)
     probabilities = _held_out(features, photos, folds)
     guesses = photos[["path", "label"]].assign(
         suggested=probabilities.idxmax(axis=1), confidence=probabilities.max(axis=1).round(3)

@@ -95,7 +95,8 @@ def _looks_at_corners(body: nn.Module) -> bool:
 
     Drawn as it is, such a map marks a lesion half a cell too far right and down.
     """
-    layers = [m for m in body.modules() if isinstance(m, nn.Conv2d | nn.MaxPool2d | nn.AvgPool2d)]
+    kinds = (nn.Conv2d, nn.MaxPool2d, nn.AvgPool2d)
+    layers: list[Any] = [layer for layer in body.modules() if isinstance(layer, kinds)]
     strided = [layer for layer in layers if np.max(layer.stride) > 1]
     if not strided:
         return False

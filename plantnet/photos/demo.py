@@ -38,7 +38,7 @@ def draw_leaf(label: str, seed: int) -> np.ndarray:
     mask = Image.new("L", (SIDE, SIDE))
     ImageDraw.Draw(mask).polygon(outline.ravel().tolist(), 255)
     blade.putalpha(mask)
-    shift = random.uniform(-12, 12, 2)
-    leaf = blade.rotate(random.uniform(0, 360), Image.Resampling.BILINEAR, translate=tuple(shift))
+    shift: Any = tuple(random.uniform(-12, 12, 2))  # Pillow takes fractions, despite its types
+    leaf = blade.rotate(random.uniform(0, 360), Image.Resampling.BILINEAR, translate=shift)
     ground.paste(leaf, mask=leaf)
     return np.asarray(ground.filter(ImageFilter.GaussianBlur(0.6)))

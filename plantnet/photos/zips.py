@@ -15,6 +15,8 @@ from plantnet.console import track
 from plantnet.errors import InputError
 from plantnet.files import cache_dir, digest, flush_to_disk, read_memo, write_memo
 
+UTF8_FLAG = 0x800
+
 
 class Unpacked(NamedTuple):
     path: str
@@ -49,8 +51,7 @@ def unzip(file: Path, folder: Path) -> Path:
 @contextmanager
 def _open_zip(file: Path) -> Iterator[zipfile.ZipFile]:
     try:
-        # macOS writes UTF-8 names without flagging them.
-        with zipfile.ZipFile(file, metadata_encoding="utf-8") as archive:
+        with zipfile.ZipFile(file) as archive:
             yield archive
     except UnicodeDecodeError:
         raise InputError(
@@ -63,9 +64,15 @@ def _open_zip(file: Path) -> Iterator[zipfile.ZipFile]:
 
 
 def _files(archive: zipfile.ZipFile) -> list[zipfile.ZipInfo]:
-    for member in archive.infolist():
-        member.filename = member.filename.replace("\\", "/")
-    return [member for member in archive.infolist() if not member.is_dir()]
+    """Folders' own entries are passed over unread: Python writes their names in another code."""
+    files = [member for member in archive.infolist() if not member.filename.endswith(("/", "\\"))]
+    for member in files:
+        name = member.filename.replace("\\", "/")
+        in_extra_field = name != member.orig_filename.replace("\\", "/")
+        if not (member.flag_bits & UTF8_FLAG or in_extra_field):
+            name = name.encode("cp437").decode("utf-8")  # macOS writes UTF-8 without flagging it
+        member.filename = name
+    return files
 
 
 def _extract(

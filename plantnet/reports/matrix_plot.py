@@ -35,7 +35,7 @@ def confusion_plot(counts: pd.DataFrame) -> Figure:
     digits = len(str(numbers.max()))
     fitting = min(size, side / count * POINTS / (0.7 * digits))
     if fitting >= SMALLEST_TEXT:
-        for row, column in np.argwhere(numbers):
+        for row, column in np.argwhere(numbers).tolist():
             colour = "white" if shares[row, column] > 0.55 else "black"
             text = str(numbers[row, column])
             axes.text(column, row, text, color=colour, size=fitting, ha="center", va="center")

@@ -39,7 +39,7 @@ def find_shortcuts(
 
 def size_shortcut(labels: ArrayLike, groups: ArrayLike, sizes: ArrayLike) -> Shortcut:
     """`sizes` holds each photo's width and height."""
-    width, height = np.log(sizes).T
+    width, height = np.log(np.asarray(sizes, float)).T
     return _shortcut("size", np.column_stack([width, height, width - height]), labels, groups)
 
 

@@ -1,4 +1,7 @@
 import shutil
+import struct
+import zipfile
+import zlib
 import unicodedata
 from pathlib import Path
 
@@ -11,6 +14,7 @@ from plantnet.errors import InputError
 from plantnet.files import file_sha256
 from plantnet.photos.catalog import build_catalog
 from plantnet.photos.sources import list_folder
+from plantnet.photos.zips import unzip
 from tests.helpers import leaf, write_photos
 
 
@@ -32,6 +36,27 @@ def test_clutter_wrappers_links_and_zips_change_nothing(tmp_path):
     assert rows(tmp_path / "messy") == rows(clean)
     shutil.make_archive(tmp_path / "all", "zip", tmp_path, "clean")
     assert rows(tmp_path / "all.zip") == rows(clean)
+
+
+def zip_with_raw_name(file, name, extra=b""):
+    """One photo, whose name is these bytes and has no flag for UTF-8."""
+    member = zipfile.ZipInfo("?" * len(name))
+    member.extra = extra
+    with zipfile.ZipFile(file, "w") as archive:
+        archive.writestr(member, "photo")
+    file.write_bytes(file.read_bytes().replace(member.filename.encode(), name))
+    return file
+
+
+def test_a_zips_names_are_read_as_each_program_writes_them(tmp_path):
+    name = "Cañas/1.jpg"
+    plain, legacy = name.encode(), name.encode("cp437")
+    unicode_path = struct.pack("<HHBL", 0x7075, 5 + len(plain), 1, zlib.crc32(legacy)) + plain
+    for program, (raw, extra) in {"mac": (plain, b""), "winrar": (legacy, unicode_path)}.items():
+        file = zip_with_raw_name(tmp_path / f"{program}.zip", raw, extra)
+        assert (unzip(file, tmp_path / program) / name).read_text() == "photo"
+    with pytest.raises(InputError, match="not UTF-8"):
+        unzip(zip_with_raw_name(tmp_path / "explorer.zip", legacy), tmp_path / "explorer")
 
 
 def test_split_folders_match_classes_by_name(tmp_path):

@@ -53,7 +53,7 @@ def _blobs(stack: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Round frames at the strongest peaks of the Hessian's determinant, and their levels."""
     tall = stack.reshape(-1, SIDE)
     xx, yy, xy = (cv2.Sobel(tall, -1, *order, ksize=1) for order in ((2, 0), (0, 2), (1, 1)))
-    strength = (xx * yy - xy * xy / 16).reshape(stack.shape)
+    strength: np.ndarray = (xx * yy - xy * xy / 16).reshape(stack.shape)
     strength *= (SIGMAS**4).astype(np.float32)[:, None, None]
     around = grown(strength.reshape(-1, SIDE)).reshape(stack.shape)
     peaks = (strength >= around) & (strength > WEAKEST)

@@ -65,7 +65,7 @@ def _search(photos: pd.DataFrame, listing: Listing, plain_only: bool) -> np.ndar
         searched = detailed & (not plain_only)
         pixels = _pixels(photos[searched], listing)
         places = np.cumsum(searched) - 1
-        groups = find_groups(thumbnails, lambda index: pixels(places[index]), searched)
+        groups = find_groups(thumbnails, lambda index: pixels(int(places[index])), searched)
         return np.vstack([*groups, detailed])
 
     return _remembered(
