@@ -19,7 +19,6 @@ def prepare_process() -> None:
     _keep_freed_memory()
     give_way_when_crowded()
     gc.set_threshold(200_000, 100)  # by default, a quarter of the import time goes on collecting
-    atexit.register(gc.freeze)  # and a second goes on collecting what is about to vanish
     if isinstance(sys.stdout, io.TextIOWrapper):  # not every terminal can show every name
         sys.stdout.reconfigure(errors="backslashreplace")
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
@@ -29,6 +28,7 @@ def prepare_process() -> None:
         logging.disable(logging.WARNING)
         warnings.simplefilter("ignore", append=True)  # last, so that -W error still counts
         os.environ["PYTHONWARNINGS"] = "ignore"
+        atexit.register(_skip_last_collection)
 
 
 def prepare_job_process() -> None:
@@ -39,6 +39,12 @@ def prepare_job_process() -> None:
     # joblib makes its own start method the default, with which no loader or device process starts.
     if multiprocessing.get_start_method(allow_none=True) == "loky":
         multiprocessing.set_start_method(None, force=True)
+
+
+def _skip_last_collection() -> None:
+    """It takes a second, for objects about to vanish. Triton would list those as leaks."""
+    gc.freeze()
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
 
 
 def _keep_freed_memory() -> None:

@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, cast
+from unittest.mock import patch
 
 import timm
+from huggingface_hub import constants as hub
 from timm.models import group_parameters, is_model_in_modules
 from torch import nn
 
@@ -14,6 +16,7 @@ from plantnet.models.tokens import ClassAndTextures
 
 Freeze = int | str
 AUTO_FROZEN_SHARE = 2 / 3
+LONGEST_WAIT_S = 86_400  # mirrors set years to mean no limit, which overflows the hub's client
 VISION_TRANSFORMERS = ("vision_transformer", "eva")  # timm's modules; DINOv3 is in the second
 
 
@@ -80,7 +83,8 @@ def create_network(name: str, size: int, pretrained: bool | str, any_size: bool 
         if _is_vision_transformer(name):
             # Without it positions are constants, so the network can be cut between any two blocks.
             options["dynamic_img_size"] = any_size
-        network = timm.create_model(name, **options)
+        with patch.object(hub, "HF_HUB_ETAG_TIMEOUT", min(hub.HF_HUB_ETAG_TIMEOUT, LONGEST_WAIT_S)):
+            network = timm.create_model(name, **options)
     except Exception as error:  # the hub's HTTP clients raise errors with no common base
         if not pretrained:
             raise

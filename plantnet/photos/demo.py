@@ -1,5 +1,7 @@
 """Draws synthetic leaves with lesions, for trying and testing plantnet with no download."""
 
+from typing import Any
+
 import numpy as np
 from PIL import Image, ImageDraw, ImageFilter
 

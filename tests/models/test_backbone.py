@@ -1,3 +1,4 @@
+import huggingface_hub
 import pytest
 import timm
 import torch
@@ -99,3 +100,10 @@ def test_weights_that_cannot_be_downloaded_get_a_remedy(monkeypatch):
     monkeypatch.setattr(timm.models._builder, "load_pretrained", offline)
     with pytest.raises(InputError, match=r"no route.*model\.pretrained=FILE"):
         TimmClassifier(3, "resnet18", 32)
+
+
+def test_a_hub_timeout_of_years_still_gives_the_weights(monkeypatch):
+    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_ETAG_TIMEOUT", 2 * 10**9)
+    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_DISABLE_TELEMETRY", True)
+    huggingface_hub.close_session()  # only a new connection overflows
+    assert TimmClassifier(2, "mobilenetv2_100.ra_in1k", 32).head.in_features == 1280

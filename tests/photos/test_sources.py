@@ -1,8 +1,8 @@
 import shutil
 import struct
+import unicodedata
 import zipfile
 import zlib
-import unicodedata
 from pathlib import Path
 
 import pillow_heif
