@@ -67,12 +67,18 @@ def _files(archive: zipfile.ZipFile) -> list[zipfile.ZipInfo]:
     """Folders' own entries are passed over unread: Python writes their names in another code."""
     files = [member for member in archive.infolist() if not member.filename.endswith(("/", "\\"))]
     for member in files:
-        name = member.filename.replace("\\", "/")
-        in_extra_field = name != member.orig_filename.replace("\\", "/")
-        if not (member.flag_bits & UTF8_FLAG or in_extra_field):
-            name = name.encode("cp437").decode("utf-8")  # macOS writes UTF-8 without flagging it
-        member.filename = name
+        member.filename = _name(member).replace("\\", "/")
     return files
+
+
+def _name(member: zipfile.ZipInfo) -> str:
+    if member.flag_bits & UTF8_FLAG:
+        return member.filename
+    raw = member.orig_filename.encode("cp437")
+    # WinRAR adds the true name in a field with this one's checksum, which zipfile has read.
+    if zlib.crc32(raw).to_bytes(4, "little") in member.extra:
+        return member.filename
+    return member.filename.encode("cp437").decode("utf-8")  # macOS writes UTF-8 without flagging it
 
 
 def _extract(

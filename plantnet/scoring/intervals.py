@@ -171,7 +171,7 @@ class _Ratios(NamedTuple):
         sizes = np.bincount(self.classes, minlength=count)
         ratios = np.bincount(self.classes, self.right, count) / sizes.clip(1)
         empty = sizes == 0
-        typical = ratios.sum() / max(np.count_nonzero(sizes), 1)
+        typical = ratios.sum() / max(int(np.count_nonzero(sizes)), 1)
 
         # A cell is one group's photos of one class.
         cells, cell_of = np.unique(self.groups * count + self.classes, return_inverse=True)
