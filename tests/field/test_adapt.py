@@ -20,12 +20,12 @@ COUNT = 12
 
 
 def write_farm(root, first, count):
-    """Leaves under another light: their colours are swapped. Returns each one's label."""
+    """Leaves under a light so dim and odd that the run fails there. Returns each one's label."""
     root.mkdir(parents=True, exist_ok=True)
     labels = {}
     for kind, name in enumerate(AWKWARD):
         for seed in range(first, first + count):
-            pixels = np.asarray(leaf(seed, kind).resize((120, 90)))[:, :, [2, 0, 1]]
+            pixels = np.asarray(leaf(seed, kind).resize((120, 90)))[:, :, [2, 0, 1]] // 3
             Image.fromarray(pixels).save(root / f"{kind}-{seed}.jpg", quality=92)
             labels[f"{kind}-{seed}.jpg"] = name
     return labels
